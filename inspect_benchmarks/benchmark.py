@@ -11,13 +11,14 @@ from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.log import HeadlineMetric
 from inspect_ai.model import GenerateConfig
 from inspect_ai.scorer import Scorer
-from inspect_ai.solver import Solver
+from inspect_ai.solver import Solver, TaskState
 from inspect_ai.tool import Tool, ToolDef
 from inspect_ai.util import registry_info
 from inspect_ai.viewer import TaskSamplesColumn, TaskSamplesView, ViewerConfig
 
 from . import arguments
 from ._inspect import Watchdog, arguments_of, step_name, steps_of
+from .calls.meter import watch_sample
 from .data.rows import Columns
 from .data.samples import Ids, Labels, fingerprint
 from .data.source import SAMPLE, Published, Source
@@ -140,7 +141,12 @@ class Benchmark:
         data = data if isinstance(data, Data) else _numbered(data)
         protocol = _protocol(data, prompt, scorer) | dict(protocol or {})
         watchdog = Watchdog(functools.partial(start_run, protocol, checks))
-        setup, solver = prepare(prompt, tools, protocol["dataset_sha256"], watchdog.begin), solver or respond()
+
+        def begin(state: TaskState) -> None:
+            watch_sample(state.epoch)
+            watchdog.begin()
+
+        setup, solver = prepare(prompt, tools, protocol["dataset_sha256"], begin), solver or respond()
         manifest = self._manifest(data, scorer, [setup, *steps_of(solver)], tools, protocol)
         tags = _tags(data, protocol)
         metadata = self._metadata(data, tags) | protocol | dict(details or {})
@@ -183,7 +189,12 @@ class Benchmark:
             protocol=tuple(protocol),
             steps=tuple(map(step_name, steps)),
             tools={tool.name: outcome.tool_digest(tool.description) for tool in map(ToolDef, tools)},
+            private=not self._is_published(data.source),
         )
+
+    def _is_published(self, source: Source | None) -> bool:
+        known = [dataset.name for dataset in self.sources]
+        return source is not None and (source.name == SAMPLE or (source.name in known and not source.path))
 
     def _metadata(self, data: Data, tags: list[str]) -> dict[str, Any]:
         return {

@@ -83,7 +83,7 @@ def fault_rates(attempts: Attempts) -> dict[str, float]:
     rates = {}
     if calls := sum(attempt.facts.get("tool_calls", 0) for attempt in attempts):
         rates["tool_errors"] = sum(attempt.facts.get("tool_errors", 0) for attempt in attempts) / calls
-    for name in ("tool_calls_as_text", "prompt_cut", "cut_to_fit"):
+    for name in ("tool_calls_as_text", "prompt_cut", "hidden_cap", "cut_to_fit", "cached", "fallback"):
         if count := sum(bool(attempt.facts.get(name)) for attempt in attempts):
             rates[name] = count / len(attempts)
     return rates

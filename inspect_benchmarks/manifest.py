@@ -8,6 +8,7 @@ from pydantic import BaseModel
 LOG_FORMAT = 2  # of our task metadata and score metadata; see docs/logs.md
 FORMAT_1_JUDGE = "openai/gpt-4.1-mini"  # the default, which that format did not record
 IMPORTED = "imported"  # the tag, and the metadata key, of a log whose replies were made elsewhere
+OWN_KEYS = "own_keys"  # the metadata key of a short hash of each key that was passed as a model's argument
 UNKNOWN = "unknown"  # there, the value of each setting of the protocol that only their maker knows
 NOTES = {
     "sample-data": "Sample questions written for this package. This is not the benchmark.",
@@ -28,6 +29,7 @@ class Manifest(BaseModel, frozen=True):
     protocol: tuple[str, ...] = ()  # metadata keys that must be equal in runs that are compared
     steps: tuple[str, ...] | None = None  # the task's own setup and solvers
     tools: dict[str, str] | None = None  # its own tools, each with a hash of its description
+    private: bool = False  # whether its data is the user's own, which the default judge must not be sent
 
 
 def default_judge(metadata: Mapping[str, Any]) -> str | None:

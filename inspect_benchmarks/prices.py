@@ -1,5 +1,6 @@
 """What a call costs, in dollars: by the user's prices, or else by genai-prices. None where that is not known."""
 
+import contextlib
 import functools
 import re
 from collections.abc import Iterable
@@ -7,15 +8,17 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inspect_ai.event import ModelEvent
-from inspect_ai.model import Model, ModelUsage
+from inspect_ai.model import Model, ModelCall, ModelCost, ModelOutput, ModelUsage, compute_model_cost
 
-from ._inspect import History, address_of, model_info, model_of
+from ._inspect import History, address_of, is_batching, model_info, model_of
 
 if TYPE_CHECKING:
     from genai_prices import Usage
     from genai_prices.types import ModelInfo, Provider
 
 MODEL_COST, JUDGE_COST = "model_cost", "judge_cost"  # in an outcome's metadata
+COST_AT_CAP = "cost_at_cap"  # there too: the model's cost, had each reply run to its token cap
+PRICE, PRICE_AT_CAP = "price", "price_at_cap"  # in a call's metadata
 
 # Inspect's providers that have an address of their own, by their names in genai-prices.
 _SAME_NAME = ("openai", "anthropic", "google", "groq", "mistral", "together", "fireworks", "deepseek", "openrouter")
@@ -86,19 +89,100 @@ def is_priced(model: Model) -> bool:
     return bool((info and info.cost) or listing(str(model), address_of(model)))
 
 
+def record_price(call: ModelEvent, model: Model, output: ModelOutput, raw: ModelCall | None) -> float | None:
+    """Price a call that has just returned, and write that into its event, where it stands for good."""
+    facts: dict[str, float | None] = {PRICE: None}
+    with contextlib.suppress(ImportError, AttributeError):  # a change in Inspect may cost a price, but never a sample
+        if usage := _billed(output):
+            _correct_counts(usage, raw)
+            facts[PRICE] = usage.total_cost = _price(model, output, raw, call.timestamp)
+            if facts[PRICE] and (cap := call.config.max_tokens or output_limit(model)):
+                full = ModelUsage(output_tokens=cap - usage.output_tokens, total_tokens=cap - usage.output_tokens)
+                longest = output.model_copy(update={"usage": usage + full})
+                facts[PRICE_AT_CAP] = _price(model, longest, raw, call.timestamp)
+        elif _was_rejected(output):
+            facts[PRICE] = 0.0
+    call.metadata = (call.metadata or {}) | facts
+    return facts[PRICE]
+
+
 def price_of(call: ModelEvent) -> float | None:
-    """The price is written into the call, so that it stands when the log is scored again."""
-    output, usage = call.output, call.output.usage
+    """A call that was not watched, or is from an earlier release, has Inspect's price, or else is priced now."""
     if call.cache == "read":
         return 0.0
-    if usage is None or not usage.total_tokens:
-        rejected = output.error or not output.choices or output.stop_reason in ("model_length", "content_filter")
-        return 0.0 if call.error or call.pending or rejected else None
-    if usage.total_cost is None and (model := model_of(call)) and (listed := listing(call.model, address_of(model))):
-        tier = (call.config.extra_body or {}).get("service_tier") or getattr(model.api, "service_tier", None)
-        context = terms(bool(call.config.batch), tier)
-        usage.total_cost = listed.price(usage, call.timestamp, context, model.api.cache_write_ttl())
+    if call.metadata and PRICE in call.metadata:
+        recorded: float | None = call.metadata[PRICE]
+        return recorded
+    if not (usage := _billed(call.output)):
+        return 0.0 if call.error or call.pending or _was_rejected(call.output) else None
+    with contextlib.suppress(ImportError, AttributeError):
+        if usage.total_cost is None and (model := model_of(call)):
+            usage.total_cost = _price(model, call.output, call.call, call.timestamp)
     return usage.total_cost
+
+
+def output_limit(model: Model) -> int | None:
+    """The most tokens that a model can write in one reply, where Inspect knows."""
+    with contextlib.suppress(ImportError, AttributeError):
+        return info.output_tokens if (info := model_info(model)) else None
+    return None
+
+
+def _billed(output: ModelOutput) -> ModelUsage | None:
+    return output.usage if output.usage and output.usage.total_tokens else None
+
+
+def _was_rejected(output: ModelOutput) -> bool:
+    return bool(output.error) or not output.choices or output.stop_reason in ("model_length", "content_filter")
+
+
+def _correct_counts(usage: ModelUsage, raw: ModelCall | None) -> None:
+    """Count what Inspect misses, so that its cost limit sees it too."""
+    counts = _reported(raw)
+    hits = counts.get("prompt_cache_hit_tokens") or counts.get("cached_tokens")  # DeepSeek; Moonshot and Together
+    if isinstance(hits, int) and 0 < hits <= usage.input_tokens and not usage.input_tokens_cache_read:
+        usage.input_tokens, usage.input_tokens_cache_read = usage.input_tokens - hits, hits
+    usage.output_tokens = _output_tokens(usage)
+
+
+def _reported(raw: ModelCall | None) -> dict[str, Any]:
+    """The usage as the server wrote it."""
+    usage = (raw.response or {}).get("usage") if raw else None
+    return usage if isinstance(usage, dict) else {}
+
+
+def _price(model: Model, output: ModelOutput, raw: ModelCall | None, when: datetime) -> float | None:
+    """Each part at the rates of the model that served it. One with no rates is taken for the model that was asked."""
+    context, ttl, address = _terms_of(model, raw), model.api.cache_write_ttl(), address_of(model)
+
+    def price(name: str, own: ModelCost | None, usage: ModelUsage) -> float | None:
+        if own:
+            return compute_model_cost(own, usage.model_copy(update={"output_tokens": _output_tokens(usage)}), ttl)
+        return listed.price(usage, when, context, ttl) if (listed := listing(name, address)) else None
+
+    assert output.usage
+    provider, own = str(model).partition("/")[0], _own_rates(model)
+    parts = [
+        price(f"{provider}/{p.model.removeprefix(f'{provider}/')}", p.cost or _own_rates(p.model), p.usage)
+        for p in (model.api.served_model_usage(output) if output.fallback or not own else None) or []
+    ]
+    if parts and (output.fallback or None not in parts):
+        return total(parts)
+    return price(str(model), own, output.usage)
+
+
+def _own_rates(model: str | Model) -> ModelCost | None:
+    return info.cost if (info := model_info(model)) else None
+
+
+def _terms_of(model: Model, raw: ModelCall | None) -> dict[str, str]:
+    """What the server says that it gave, or else what it was asked for."""
+    request: dict[str, Any] = raw.request if raw else {}
+    said = request | (request.get("extra_body") or {}) | ((raw and raw.response) or {}) | _reported(raw)
+    speed = said.get("speed")
+    if is_batching(model):
+        return terms(True, None)
+    return terms(False, said.get("service_tier")) | ({"speed": str(speed)} if speed else {})
 
 
 def terms(batch: bool, service_tier: object) -> dict[str, str]:
@@ -108,6 +192,10 @@ def terms(batch: bool, service_tier: object) -> dict[str, str]:
 def cost_facts(past: History) -> dict[str, float | None]:
     """For a sample's outcome, where a report can read them. A reply that no call made has no known cost."""
     facts = {MODEL_COST: total(map(price_of, past.calls)) if past.calls or past.error else None}
+    answered = [call for call in past.calls if not call.error]
+    at_cap = total((call.metadata or {}).get(PRICE_AT_CAP) for call in answered)
+    if at_cap and not any(call.tools for call in answered):  # no cap bounds a tool loop
+        facts[COST_AT_CAP] = at_cap
     return facts | ({JUDGE_COST: total(map(price_of, past.other_calls))} if past.other_calls else {})
 
 
@@ -121,6 +209,11 @@ def prompt_tokens(usage: ModelUsage) -> int:
     return usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
 
 
+def _output_tokens(usage: ModelUsage) -> int:
+    """Some servers count reasoning in the total and not in the output, and it is billed as output."""
+    return max(usage.output_tokens, usage.total_tokens - prompt_tokens(usage))
+
+
 def dollars(amount: float) -> str:
     """A small sum must not round to nothing."""
     return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${max(amount, 1e-4):.4f}"
@@ -130,8 +223,7 @@ def _counts(usage: ModelUsage, cache_ttl: str | None = None) -> "Usage":
     from genai_prices import Usage
 
     prompt, written = prompt_tokens(usage), usage.input_tokens_cache_write
-    # Some servers count reasoning in the total and not in the output, and it is billed as output.
-    counts = {"input_tokens": prompt, "output_tokens": max(usage.output_tokens, usage.total_tokens - prompt)}
+    counts = {"input_tokens": prompt, "output_tokens": _output_tokens(usage)}
     cached = {"cache_read_tokens": usage.input_tokens_cache_read, "cache_write_tokens": written}
     cached["cache_write_1h_tokens"] = written if cache_ttl == "1h" else None
     return Usage(**counts, **{name: count for name, count in cached.items() if count})

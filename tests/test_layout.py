@@ -33,11 +33,11 @@ def test_no_package_imports_anothers_underscore_module():
     assert [(path, name) for path in TREES for name in imports(path) if is_anothers(name, path)] == []
 
 
-def test_one_module_imports_inspects_private_ones():
+def test_one_package_imports_inspects_private_ones():
     def is_private(name):
         return name[0] == "inspect_ai" and any(part.startswith("_") for part in name)
 
-    assert {str(path) for path in TREES if any(map(is_private, imports(path)))} == {"_inspect.py"}
+    assert {path.parts[0] for path in TREES if any(map(is_private, imports(path)))} == {"_inspect"}
 
 
 def test_tasks_holds_one_file_for_each_benchmark():

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from inspect_benchmarks import hle
+from inspect_benchmarks.calls.budget import Account, Budget
 from inspect_benchmarks.runner import settings
 from inspect_benchmarks.runner.pairs import make_plans
 from inspect_benchmarks.runner.plan import Request, make_plan
 from inspect_benchmarks.runner.spending import budget_for
-from inspect_benchmarks.solvers.budget import Account, Budget
 from inspect_benchmarks.solvers.monitor import REHEARSED, Orders
 
 from .runs import (

@@ -1,11 +1,11 @@
 """`inspect-benchmarks report`."""
 
-from pathlib import Path
-
 import click
 
 from .._collector import collector_paused, kept_until_exit
 from .output import as_json, names, show, warn, width
+
+_OWN_PAGE = b"<title>Benchmark report</title>"  # such a page holds nothing that the logs do not, so it may be replaced
 
 
 @click.command()
@@ -18,7 +18,7 @@ from .output import as_json, names, show, warn, width
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 @click.option("--latex", is_flag=True, help="Print LaTeX, for a document that loads booktabs.")
-@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a self-contained page.")
+@click.option("--html", metavar="FILE", help="Also write a self-contained page.")
 @click.option("--include-text", is_flag=True, help="Put questions and answers in the page. Do not share HLE's.")
 def report(
     logs: tuple[str, ...],
@@ -30,7 +30,7 @@ def report(
     as_csv: bool,
     markdown: bool,
     latex: bool,
-    html: Path | None,
+    html: str | None,
     include_text: bool,
 ) -> None:
     """Show the scores in log files or folders, with their intervals and failures."""
@@ -38,11 +38,14 @@ def report(
         raise click.UsageError("Choose one of --json, --csv, --markdown and --latex.")
     if include_text and not html:
         raise click.UsageError("--include-text goes with --html.")
-    if html and html.suffix in (".eval", ".json"):
-        raise click.UsageError(f"--html names the page to write, and {html} looks like a log.")
     with kept_until_exit():
+        from .. import _outputs
         from ..report import report
 
+    if html and html.endswith((".eval", ".json")):
+        raise click.UsageError(f"--html names the page to write, and {html} looks like a log.")
+    if html and _outputs.exists(html) and _OWN_PAGE not in _outputs.read(html, 1000):
+        raise ValueError(f"{html} is there already, and is no page of this command's. Choose another name.")
     with collector_paused():
         result = report(*logs, by=by, verified=verified_labels or verified, names=names)
         page = result.to_html(include_text) if html else ""
@@ -55,6 +58,5 @@ def report(
     else:
         click.echo(result.to_text(width()), nl=False)
     if html:
-        html.parent.mkdir(parents=True, exist_ok=True)
-        html.write_text(page, encoding="utf-8")
+        _outputs.write(html, page.encode())
         warn(f"Wrote {html}")

@@ -35,6 +35,13 @@ def command_of(run: Run) -> str | None:
     changed = (run.custom_solver and not spec.solver) or (run.metadata and "scorer" in run.settings)
     if changed or run.imported or not (name and (spec.task_file or "/" in name)):
         return None
+    with contextlib.suppress(ImportError):  # of Inspect's parser, which is private
+        return _spelled(run, name)
+    return None
+
+
+def _spelled(run: Run, name: str) -> str:
+    spec = run.header.eval
     arguments, roles = _arguments_and_roles(run)
     words = [
         *("inspect", "eval", f"{spec.task_file}@{name}" if spec.task_file and "/" not in name else name),

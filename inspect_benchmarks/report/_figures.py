@@ -90,10 +90,14 @@ def warnings(scores: Figures, run: Run) -> list[str]:
     phrases = {
         "tool_errors": "of the tool calls failed or were blocked",
         "tool_calls_as_text": "of the replies wrote a tool call as text, so none ran: check the server's tool parser",
-        "prompt_cut": "of the prompts were far longer than the tokens that the server counted: it may be cutting them",
+        "prompt_cut": "of the attempts are ungraded, as the server cut their prompts: raise its context",
+        "hidden_cap": "of the attempts are ungraded, as the server cut them at a cap of its own: pass --max-tokens",
+        "fallback": f"of the replies came from a fallback model: {', '.join(sorted(set(run.recorded('fallback'))))}",
         "cut_to_fit": "of the prompts were longer than the model's context, and were scored without their start",
     }
     said = [f"{percent(scores[key])} {phrase}" for key, phrase in phrases.items() if scores.get(key)]
+    if cached := round(scores.get("cached", 0) * scores["attempts"]):
+        said.append(f"{cached:,} of {scores['attempts']:,} replies came from Inspect's cache, and not from the model")
     if scores["cut_off"] > 0:
         limits = ", ".join(
             f"{name} {value:,}" for name, value in run.sampling.items() if name.endswith(("_limit", "max_tokens"))
@@ -104,7 +108,20 @@ def warnings(scores: Figures, run: Run) -> list[str]:
         )
     if endings := scores.get("endings"):
         said.append(f"made to answer at a limit: {', '.join(f'{name} {count:,}' for name, count in endings.items())}")
-    return said + limit_warnings(run) + (review_warnings(scores["reviewed"]) if "reviewed" in scores else [])
+    said += _data_warnings(run) + limit_warnings(run)
+    return said + (review_warnings(scores["reviewed"]) if "reviewed" in scores else [])
+
+
+def _data_warnings(run: Run) -> list[str]:
+    """Of a user's own data. A published benchmark's text-only part is its usual setting."""
+    said, loaded = [], run.header.eval.dataset.samples or 0
+    if run.manifest.private and (left_out := run.metadata.get("image_questions_left_out")):
+        said.append(
+            f"only {loaded:,} of {loaded + left_out:,} questions, as the rest have images: pass multimodal=true"
+        )
+    if encodings := run.metadata.get("encodings"):
+        said.append(f"the questions are not in Unicode, and were read as {', '.join(encodings)}")
+    return said
 
 
 def review_warnings(reviewed: Figures) -> list[str]:

@@ -37,7 +37,10 @@ class ScoresJson(TypedDict):
     tool_errors: NotRequired[float]
     tool_calls_as_text: NotRequired[float]
     prompt_cut: NotRequired[float]
+    hidden_cap: NotRequired[float]
     cut_to_fit: NotRequired[float]
+    cached: NotRequired[float]
+    fallback: NotRequired[float]
     endings: NotRequired[dict[str, int]]
     pass_at: NotRequired[dict[str, Share]]
     majority_at: NotRequired[dict[str, Share]]
@@ -66,6 +69,8 @@ class ProjectedCostJson(TypedDict):
     questions: int
     cost: float
     ci: list[float]
+    level: float | None  # 0.95 where a token cap bounds the replies, and else null
+    ceiling: float | None
 
 
 class RunJson(ScoresJson):

@@ -3,9 +3,9 @@
 import getpass
 import os
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import cast
 
+from .. import _outputs
 from ..figures import grouped, reviewed
 from ..results.logs import LogSource
 from ..results.review import Recorded, draw_sheet, record_labels
@@ -78,11 +78,12 @@ def review(
         raise ValueError("Choose either --disputed, or --sample with a number above 0.")
     if labels is not None:
         new_log, size = None if output is None else os.fspath(output), 0 if disputed else sample
-        recorded = record_labels(log, Path(labels), new_log, reviewer or _login(), size, seed)
+        with _outputs.as_local(os.fspath(labels)) as sheet:
+            recorded = record_labels(log, sheet, new_log, reviewer or _login(), size, seed)
         return _summary(recorded, os.fspath(labels), disputed)
     if output is None:
         raise ValueError("Name the sheet to write, as in --output sheet.csv, or the one to read, with --labels.")
-    drawn = draw_sheet(log, Path(output), None if disputed else sample or SAMPLE_SIZE, seed)
+    drawn = draw_sheet(log, os.fspath(output), None if disputed else sample or SAMPLE_SIZE, seed)
     ungraded = f"{drawn.ungraded:,} ungraded answers cannot be drawn. To include them, regrade first and draw again"
     return Review(os.fspath(output), drawn.rows, warnings=[ungraded] if drawn.ungraded else [])
 

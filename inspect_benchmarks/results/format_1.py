@@ -4,7 +4,7 @@ from inspect_ai.log import EvalLog
 
 from ..manifest import Manifest
 
-_PROTOCOL = (
+PROTOCOL = (
     *("dataset_sha256", "grading", "pass_points", "use_think", "fewshot", "cot", "follow_up", "prompt_sha256"),
     *("judge_prompt_sha256", "tools", "submit_tool", "search_provider", "blocklist_sha256", "max_turns"),
     "max_response_chars",
@@ -43,4 +43,4 @@ def manifest_of(header: EvalLog) -> Manifest:
     steps = tuple(step.solver for step in header.plan.steps)
     own = steps if _SOLVERS & set(steps) else ()
     declared = _MANIFESTS[(header.eval.metadata or {})["benchmark"]]
-    return declared.model_copy(update={"version": 1, "protocol": _PROTOCOL, "steps": own})
+    return declared.model_copy(update={"version": 1, "protocol": PROTOCOL, "steps": own})

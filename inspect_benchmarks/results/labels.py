@@ -1,7 +1,6 @@
 """Short phrases that say what kind of run a score comes from."""
 
 from ..manifest import IMPORTED
-from ..solvers.budget import SPENT
 from .runs import Run
 
 
@@ -10,10 +9,9 @@ def labels_of(run: Run) -> list[str]:
     whole = (spec.dataset.samples or 0) * run.epochs
     reducers = spec.config.epochs_reducer or ["mean"]
     changed = ", ".join(sorted({key for keys in run.recorded("changed") for key in keys}))
-    at_budget = bool(run.header.error and SPENT in run.header.error.message)
     labels = {
-        "failed": run.header.status == "error" and not at_budget,
-        "stopped at its budget": at_budget,
+        "failed": run.header.status == "error" and not run.is_at_budget,
+        "stopped at its budget": run.is_at_budget,
         "partial": run.header.status != "success" or len(run.attempts) < whole or run.imported.get("skipped"),
         IMPORTED: run.imported,
         "subset": any(spec.task_args.get(name) not in (None, "None") for name in run.manifest.filters),

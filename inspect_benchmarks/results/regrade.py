@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 from inspect_ai import score
 from inspect_ai.log import EvalLog, EvalSample, recompute_metrics, write_eval_log
-from inspect_ai.model import GenerateConfig, get_model
+from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.scorer import Score, Scorer
 from inspect_ai.util import DisplayType
 
 from .. import faults
 from .._inspect import score_names
+from .._outputs import check_writable
 from ..figures import SAMPLING_FACTS, Attempt
 from ..manifest import NOTES, display_name
 from ..scorers.judge import DEFAULT_JUDGE, ROLE
@@ -18,9 +19,9 @@ from ..scorers.panel import PANEL_FACTS, UNDECIDED
 from ..scorers.policy import SAMPLE_ERROR, held_to_policy, outcome_of
 from ..scorers.templates import digest
 from .costs import add_regrade
-from .logged_scorer import JudgeChoice, rebuild, scorer_options
+from .logged_scorer import JudgeChoice, check_consent, grader_for, rebuild, scorer_options
 from .logs import LogSource, Scores, lineage, read_header
-from .rewriting import check_writable, descend, new_log_path, read_whole, restate_outcome
+from .rewriting import descend, new_log_path, read_whole, restate_outcome
 
 
 class Regraded(NamedTuple):
@@ -51,11 +52,16 @@ def regrade_log(
     stale = [sample for sample in edited if restate_outcome(sample, scores)]
     failures, old = {}, [scores.grade_of(sample) for sample in samples]
     if chosen or stale:
+        if chosen:
+            check_consent(run, options, judge)
         check_writable(destination)
+        by_role = ROLE in (log.eval.model_roles or {}) and not options.get("judge_model")
+        log.eval.model_roles = {ROLE: (log.eval.model_roles or {})[ROLE]} if by_role else None
+        grader = grader_for(log, judge) if chosen and options.get("grading") != "rules" else []
         assert scores.scorer
         scorer = rebuild(log, scores.scorer, options)
         copies = {index: _copy(samples[index], scores, not (everything or is_new_judge)) for index in chosen}
-        failures = _grade(log, scores, copies, scorer, options, is_new_judge, display)
+        failures = _grade(log, scores, copies, scorer, grader, is_new_judge, display)
         _check_judge_exists(path, [failures.get(index) for index in chosen])
         for grade in old if is_new_judge else []:
             if grade and grade.history:
@@ -102,16 +108,15 @@ def _grade(
     scores: Scores,
     copies: dict[int, EvalSample],
     scorer: Scorer,
-    options: dict[str, Any],
+    grader: list[Model],
     is_new_judge: bool,
     display: DisplayType,
 ) -> dict[int, Score]:
     """Grade copies of the chosen samples, and put them in the log. Returns the failures."""
     assert log.samples and scores.grade
-    by_role = ROLE in (log.eval.model_roles or {}) and not options.get("judge_model")
-    log.eval.model_roles = {ROLE: (log.eval.model_roles or {})[ROLE]} if by_role else None
     if copies:
-        _score(log.model_copy(update={"eval": log.eval.model_copy(), "samples": [*copies.values()]}), scorer, display)
+        spec = log.eval.model_copy(update={"model_roles": None})
+        _score(log.model_copy(update={"eval": spec, "samples": [*copies.values()]}), scorer, grader, display)
     failures = {}
     for index, copy in copies.items():
         original, new = log.samples[index], list((copy.scores or {}).values())
@@ -134,15 +139,14 @@ def _grade(
     return failures
 
 
-def _score(part: EvalLog, scorer: Scorer, display: DisplayType) -> None:
+def _score(part: EvalLog, scorer: Scorer, grader: list[Model], display: DisplayType) -> None:
     # A stand-in for the tested model, whose key is not needed. It carries the run's bounds to the judge.
     run = part.eval.model_generate_config
     bounds = GenerateConfig(max_retries=run.max_retries, attempt_timeout=run.attempt_timeout)
     scorers = [held_to_policy(scorer), outcome()]
+    model, roles = get_model("none/none", config=bounds), {ROLE: grader} if grader else None
     try:
-        score(
-            part, scorers, model=get_model("none/none", config=bounds), action="overwrite", display=display, copy=False
-        )
+        score(part, scorers, model=model, model_roles=roles, action="overwrite", display=display, copy=False)
     except Exception as error:
         raise ValueError(f"Cannot regrade: {getattr(error, 'message', error)}") from error
 
@@ -163,7 +167,9 @@ def _restate_header(log: EvalLog, scores: Scores, options: dict[str, Any], is_ne
     descend(log, "regrades")
     spec, metadata = log.eval, dict(log.eval.metadata or {})
     if is_new_judge:  # another measurement, which a report shows beside the original and not in its place
-        spec.task_id = digest([lineage(log)[0]["from"], options["judge_model"]])[:22]
+        spec.task_id = digest(
+            [lineage(log)[0]["from"], options["judge_model"], *filter(None, [options.get("judge_base_url")])]
+        )[:22]
         spec.tags = [tag for tag in spec.tags or [] if tag != "lower-bound"]
         spec.task_display_name = display_name(metadata["benchmark"], metadata.get("variant"), spec.tags)
         metadata["note"] = " ".join(NOTES[tag] for tag in spec.tags if tag in NOTES)

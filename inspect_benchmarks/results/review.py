@@ -9,13 +9,14 @@ from inspect_ai import edit_score
 from inspect_ai.log import EvalLog, EvalSample, ProvenanceData, recompute_metrics, write_eval_log
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, ScoreEdit
 
+from .._outputs import check_writable
 from ..figures import ACCEPTED, NO_REPLY, REJECTED
 from ..scorers.frontierscience import FULL_MARKS, rubric_total
 from ..scorers.policy import SAMPLE_ERROR, right_or_wrong
 from ..scorers.replies import logged_reply
 from . import sampling
 from .logs import LogSource, read_header
-from .rewriting import check_writable, descend, new_log_path, read_whole, restate_outcome
+from .rewriting import descend, new_log_path, read_whole, restate_outcome
 from .runs import Run
 from .sampling import Key
 from .sheets import Label, Shown, check_new_sheet, read_sheet, write_sheet
@@ -63,7 +64,7 @@ class Recorded(NamedTuple):
     overturned: int
 
 
-def draw_sheet(source: LogSource, sheet: Path, size: int | None, seed: int) -> Drawn:
+def draw_sheet(source: LogSource, sheet: str, size: int | None, seed: int) -> Drawn:
     """Write `size` answers drawn at random, or with no size those that split a panel."""
     check_new_sheet(sheet)
     _, run, answers = _read(source)
@@ -74,7 +75,7 @@ def draw_sheet(source: LogSource, sheet: Path, size: int | None, seed: int) -> D
             raise ValueError(f"There is nothing disputed in this log: {cause}. Use --sample.")
     elif not (keys := _undrawn(run, answers, seed)[:size]):
         raise ValueError("There is nothing to draw: this log has no graded reply that is not in a sample already.")
-    check_writable(str(sheet))
+    check_writable(sheet)
     write_sheet(sheet, {key: answers[key].shown for key in sampling.shuffled(keys, seed)})
     return Drawn(len(keys), 0 if size is None else sum(answer.stratum is None for answer in answers.values()))
 

@@ -2,12 +2,12 @@
 
 import datetime
 import os
-import tempfile
 import uuid
 from typing import Any
 
 from inspect_ai.log import EvalLog, EvalSample, read_eval_log
 
+from .._outputs import exists
 from ..scorers.outcome import outcome_score
 from .logs import Scores, damaged, manifest_of
 from .runs import Run
@@ -26,24 +26,12 @@ def read_whole(path: str) -> tuple[EvalLog, Run]:
 
 def new_log_path(path: str, output: str | None, suffix: str) -> str:
     if output is not None:
-        if os.path.exists(output) or output == path or not output.endswith((".eval", ".json")):
+        if not output.endswith((".eval", ".json")) or exists(output):
             raise ValueError(f"The output {output} must be a new file that ends in .eval or .json.")
         return output
     stem, extension = os.path.splitext(path)
     name = f"{stem}-{suffix}{extension}"
-    return f"{stem}-{suffix}-{uuid.uuid4().hex[:6]}{extension}" if "://" in path or os.path.exists(name) else name
-
-
-def check_writable(destination: str) -> None:
-    """Before any verdict is paid for."""
-    if "://" in destination:
-        return
-    folder = os.path.dirname(os.path.abspath(destination))
-    try:
-        os.makedirs(folder, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise ValueError(f"Cannot write to {folder}: {error.strerror}. Choose another place with --output.") from None
+    return f"{stem}-{suffix}-{uuid.uuid4().hex[:6]}{extension}" if exists(name) else name
 
 
 def restate_outcome(sample: EvalSample, scores: Scores) -> bool:

@@ -8,8 +8,9 @@ from typing import Any
 from inspect_ai.log import EvalLog, read_eval_log_sample_summaries
 
 from .._inspect import PACKAGE, score_names, was_cancelled
+from ..calls.budget import SPENT
 from ..figures import Attempt
-from ..manifest import IMPORTED, Manifest
+from ..manifest import IMPORTED, OWN_KEYS, Manifest
 from ..scorers.judge import ROLE
 from ..scorers.policy import is_from, scorer_of
 from ..scorers.templates import digest
@@ -20,7 +21,17 @@ from .secrets import hide_secrets
 _SAMPLING = ("temperature", "top_p", "max_tokens", "reasoning_effort", "reasoning_tokens", "effort", "seed")
 _MORE_SAMPLING = ("top_k", "frequency_penalty", "presence_penalty", "stop_seqs", "verbosity", "reasoning_mode")
 _LIMITS = ("token_limit", "turn_limit", "message_limit", "time_limit", "working_limit", "cost_limit")
-_NOT_SETTINGS = ("benchmark", "log_format", "manifest", "note", "regrades", "reviews", "default_judge", IMPORTED)
+_NOT_SETTINGS = (
+    "benchmark",
+    "log_format",
+    "manifest",
+    "note",
+    "regrades",
+    "reviews",
+    "default_judge",
+    IMPORTED,
+    OWN_KEYS,
+)
 _WEB_SETTINGS = ("blocklist", "blocklist_sha256", "blocklist_published", "search_provider", "fetch_scope")
 
 
@@ -200,6 +211,10 @@ class Run:
         asked = len(dataset.sample_ids or ())
         finished = self.header.status == "success" and len(self.attempts) == asked * self.epochs
         return finished and asked < (dataset.samples or 0)
+
+    @property
+    def is_at_budget(self) -> bool:
+        return bool(self.header.error and SPENT in self.header.error.message)
 
     @cached_property
     def cost(self) -> Cost:

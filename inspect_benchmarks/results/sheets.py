@@ -1,12 +1,14 @@
 """A review sheet: written so that a spreadsheet keeps every cell as text, and read back as people save it."""
 
 import csv
+import io
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import _outputs
 from ..data.local import read_file
 from ..data.rows import AlteredCell, Columns, DataError, Row
 from .sampling import Key
@@ -46,15 +48,15 @@ class Label(NamedTuple):
     checked: bool  # whether the row had a reply, to show that it is of this log
 
 
-def check_new_sheet(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".xlsx") or path.exists():
-        raise ValueError(f"The sheet {path} must be a new file that ends in .csv or .xlsx.")
+def check_new_sheet(place: str) -> None:
+    if not place.lower().endswith((".csv", ".xlsx")) or _outputs.exists(place):
+        raise ValueError(f"The sheet {place} must be a new file that ends in .csv or .xlsx.")
 
 
-def write_sheet(path: Path, attempts: Mapping[Key, Shown]) -> None:
+def write_sheet(place: str, attempts: Mapping[Key, Shown]) -> None:
     rows: list[Sequence[str | int]]
     rows = [(_cell(name), epoch, *map(_cell, shown), "", "") for (name, epoch), shown in attempts.items()]
-    (_write_csv if path.suffix.lower() == ".csv" else _write_workbook)(path, rows)
+    _outputs.write(place, _as_csv(rows) if place.lower().endswith(".csv") else _as_workbook(rows))
 
 
 def _cell(text: str) -> str:
@@ -71,14 +73,15 @@ def _guarded(text: str) -> str:
     return f"'{text}" if _NOT_KEPT.fullmatch(text) and not _KEPT_NUMBER.fullmatch(text) else text
 
 
-def _write_csv(path: Path, rows: Sequence[Sequence[str | int]]) -> None:
-    with path.open("x", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read UTF-8
-        file.write(",".join(HEADER) + "\r\n")
-        # Quoted, because a spreadsheet may also split at semicolons and tabs.
-        csv.writer(file, quoting=csv.QUOTE_ALL).writerows([_guarded(str(cell)) for cell in row] for row in rows)
+def _as_csv(rows: Sequence[Sequence[str | int]]) -> bytes:
+    text = io.StringIO()
+    text.write(",".join(HEADER) + "\r\n")
+    # Quoted, because a spreadsheet may also split at semicolons and tabs.
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([_guarded(str(cell)) for cell in row] for row in rows)
+    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8
 
 
-def _write_workbook(path: Path, rows: Sequence[Sequence[str | int]]) -> None:
+def _as_workbook(rows: Sequence[Sequence[str | int]]) -> bytes:
     from openpyxl import Workbook
     from openpyxl.styles import Alignment, Font
 
@@ -93,7 +96,8 @@ def _write_workbook(path: Path, rows: Sequence[Sequence[str | int]]) -> None:
             cell.data_type, cell.quotePrefix = "s", True  # text now, and still text once someone has clicked in it
     for letter, width in zip("ABCDEFG", _WIDTHS, strict=True):
         sheet.column_dimensions[letter].width, sheet[f"{letter}1"].font = width, Font(bold=True)
-    book.save(path)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
 
 
 def read_sheet(path: Path, attempts: Mapping[Key, Shown]) -> dict[Key, Label]:

@@ -3,32 +3,49 @@
 import contextlib
 import fcntl
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import NamedTuple
 
 from inspect_ai import Epochs, task_with
-from inspect_ai.log import EvalLog, ShardSetError, merge_eval_log_shards, read_eval_log, read_eval_log_sample_summaries
+from inspect_ai.log import (
+    EvalLog,
+    ShardSetError,
+    merge_eval_log_shards,
+    read_eval_log,
+    read_eval_log_sample_summaries,
+    write_eval_log,
+)
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
-from .. import prices
-from .._inspect import logged_failure
+from .. import faults, prices
+from .._inspect import logged_failure, was_cancelled
+from ..calls.budget import Budget
 from ..figures import outcome_rates
 from ..results.discovery import find_runs
 from ..results.runs import read_run
 from ..scorers.policy import OUTCOME, is_from
-from ..solvers.budget import SPENT, Budget
 from .plan import Plan
 from .rehearsal import rehearse
-from .shard import Shard, last_words, latest_log, run_shards
+from .rounds import Rounds
+from .shard import Shard, is_complete, last_words, latest_log
 from .spending import budget_for
+
+
+class _Problem(NamedTuple):
+    text: str
+    passing: bool = False  # whether the same command may get past it
+
+
+class _Conclusion(NamedTuple):
+    logs: list[str]
+    problems: list[_Problem]
 
 
 class Outcome(NamedTuple):
     logs: list[str]
     problems: list[str]  # empty when the result is complete
+    budget: Budget | None
 
 
 @contextlib.contextmanager
@@ -59,29 +76,32 @@ def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) ->
             stack.enter_context(_only_one(plan))
         budget = None if dollars is None else budget_for(plans, dollars)
         waiting = [plan for plan in plans if not plan.is_finished]
+        rounds = Rounds(waiting, executor, budget)
         if not waiting:
             Console(stderr=True).print("This run has already finished. Pass --name or --log-dir to make another.")
-        elif _needs_rehearsal(waiting, budget):
-            rehearse(waiting, executor, budget)
-        futures = _run_all(waiting, executor, budget) if waiting else {}
-        outcomes = [_conclude(plan, futures, budget) if plan in waiting else _finished(plan) for plan in plans]
-    problems = outcomes[0].problems if len(plans) == 1 else list(map(_summary, plans, outcomes))
-    problems = list(filter(None, problems))
-    unfinished = [plan for plan in plans if not plan.is_finished]
-    if unfinished and budget and budget.is_spent():
-        problems.append(
-            f"Stopped at the budget of {prices.dollars(budget.limit)}, having spent {prices.dollars(budget.spent())}. "
+        else:
+            if _needs_rehearsal(waiting, budget):
+                rehearse(waiting, executor, budget)
+            rounds.run()
+        ends = {plan: _conclude(plan, rounds) if plan in waiting else _finished(plan) for plan in plans}
+    said = [_summary(plan, end.problems, titled=len(plans) > 1) for plan, end in ends.items() if end.problems]
+    unfinished = [problem for plan, end in ends.items() if not plan.is_finished for problem in end.problems]
+    if rounds.held and budget and not rounds.interrupted:
+        said.append(
+            f"Stopped at the budget of {prices.dollars(budget.limit)}. "
             "Run the same command with a higher --budget to resume."
         )
-    elif any(plan.log.exists() for plan in unfinished) or (unfinished and len(plans) > 1):
-        problems.append("Run the same command again to resume.")
-    return Outcome([log for outcome in outcomes for log in outcome.logs], problems)
+    elif rounds.interrupted or (unfinished and all(problem.passing for problem in unfinished)):
+        said += ["Run the same command again to resume."] if not all(plan.is_finished for plan in plans) else []
+    elif unfinished and any(end.logs for plan, end in ends.items() if not plan.is_finished):
+        said.append("Every finished answer is kept. Once the cause is fixed, the same command resumes the run.")
+    return Outcome([log for end in ends.values() for log in end.logs], said, budget)
 
 
-def _summary(plan: Plan, outcome: Outcome) -> str:
+def _summary(plan: Plan, problems: list[_Problem], titled: bool) -> str:
     """A pair's shards mostly fail alike, and each cause is given once."""
-    causes = {re.sub(r"^Shard \d+", "", problem): problem for problem in reversed(outcome.problems)}
-    return "\n".join(f"{plan.title}: {problem}" for problem in reversed(causes.values()))
+    causes = {re.sub(r"^Shard \d+", "", problem.text): problem.text for problem in reversed(problems)}
+    return "\n".join(f"{plan.title}: {text}" if titled else text for text in reversed(causes.values()))
 
 
 def _needs_rehearsal(plans: Sequence[Plan], budget: Budget | None) -> bool:
@@ -91,21 +111,20 @@ def _needs_rehearsal(plans: Sequence[Plan], budget: Budget | None) -> bool:
     return len(plans) > 1 or bool(budget and not any(map(latest_log, plans[0].shards)))
 
 
-def _conclude(plan: Plan, futures: Mapping[Shard, Future[None]], budget: Budget | None) -> Outcome:
+def _conclude(plan: Plan, rounds: Rounds) -> _Conclusion:
     headers = {shard: latest_log(shard) for shard in plan.shards}
-    failed = {shard: problem for shard in plan.shards if (problem := _problem(shard, futures[shard], headers[shard]))}
-    problems = list(failed.values())
-    if budget and budget.is_spent():  # one line says so for all the shards that it has stopped, or kept from starting
-        problems = [
-            said for shard, said in failed.items() if SPENT not in said and (headers[shard] or last_words(shard))
-        ]
-    if not any(headers.values()):
-        return Outcome([], problems)
+    failed = {shard: problem for shard in plan.shards if (problem := _problem(shard, headers[shard], rounds))}
+    problems = [problem for shard, problem in failed.items() if shard not in rounds.held]
+    if not (logs := list(filter(None, headers.values()))):
+        return _Conclusion([], problems or [_Problem("No question was asked, as the budget did not reach so far.")])
+    for header in logs:
+        _drop_cancelled(header)
     try:
-        merged = _merge(plan, next(filter(None, headers.values())), complete=not failed)
+        merged = _merge(plan, logs[0], complete=not failed)
     except ShardSetError as error:
-        return Outcome([], [*problems, f"The shards in {plan.log.with_suffix('.shards')} cannot be merged: {error}"])
-    return Outcome([str(plan.log)], problems) if failed or _is_all_graded(merged) else _finished(plan)
+        unmerged = _Problem(f"The shards in {plan.log.with_suffix('.shards')} cannot be merged: {error}")
+        return _Conclusion([], [*problems, unmerged])
+    return _Conclusion([str(plan.log)], problems) if failed or _is_all_graded(merged) else _finished(plan)
 
 
 def _is_all_graded(merged: EvalLog) -> bool:
@@ -128,53 +147,40 @@ def _only_one(plan: Plan) -> Iterator[None]:
         yield
 
 
-def _run_all(plans: Sequence[Plan], executor: Executor, budget: Budget | None) -> dict[Shard, Future[None]]:
-    """A job is one model's Nth shard of each task. So a model has no more shards at once than a pair has alone."""
-    jobs = defaultdict(list)
-    for plan in plans:
-        for index, shard in enumerate(plan.shards):
-            shard.notes.mkdir(exist_ok=True)
-            shard.stop.unlink(missing_ok=True)
-            jobs[plan.model, index].append(shard)
-    futures: dict[Shard, Future[None]] = {}
-    for job in jobs.values():
-        futures |= dict.fromkeys(job, executor.submit(run_shards, job, budget))
-    done, attempts = dict.fromkeys(futures, 0), sum(plan.attempts for plan in plans)
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bar:
-        line = bar.add_task(f"{len(futures)} shards", total=attempts)
-        running = True
-        while running:
-            try:
-                running = bool(wait(set(futures.values()), timeout=0.5).not_done)
-                for shard in futures:
-                    with contextlib.suppress(OSError, ValueError):  # not there yet, or caught in mid-write
-                        done[shard] = int(shard.progress.read_text())
-                bar.update(line, completed=min(sum(done.values()), attempts))
-            except KeyboardInterrupt:
-                if plans[0].shards[0].stop.exists():
-                    raise
-                bar.console.print("Stopping, and saving the finished samples.")
-                for shard in futures:
-                    shard.stop.touch()
-                for job in jobs.values():
-                    if not any(shard.output.exists() for shard in job):
-                        futures[job[0]].cancel()
-    return futures
+def _problem(shard: Shard, header: EvalLog | None, rounds: Rounds) -> _Problem | None:
+    name, future = f"Shard {shard.logs.name}", rounds.futures.get(shard)
+    if header and is_complete(header):
+        return None
+    if future and not future.cancelled() and future.exception():
+        return _Problem(f"{name} could not be run: {future.exception()!r}")
+    if not header or (shard in rounds.stale and last_words(shard)):  # an older log says nothing of this start
+        return _Problem(f"{name} did not start. {last_words(shard)}", rounds.interrupted)
+    if header.status == "success":
+        errors = [sample.error for sample in read_eval_log_sample_summaries(header.location) if sample.error]
+        failures = [logged_failure(error) for error in errors]
+        first = next((failure for failure in failures if not _may_pass(failure)), failures[0] if failures else None)
+        said = f"{name}: {len(errors):,} samples ended in an error. The first: {first}"
+        return _Problem(said, first is None or _may_pass(first))
+    if header.error:
+        return _Problem(f"{name} did not finish: {header.error.message}")
+    return _Problem(f"{name} did not finish: {header.status}", passing=True)
 
 
-def _problem(shard: Shard, future: Future[None], header: EvalLog | None) -> str | None:
-    name = f"Shard {shard.logs.name}"
-    if header and header.status == "success" and header.results:
-        failed = header.results.total_samples - header.results.completed_samples
-        if not failed:
-            return None
-        first = next((sample.error for sample in read_eval_log_sample_summaries(header.location) if sample.error), "")
-        return f"{name}: {failed:,} samples ended in an error. The first: {logged_failure(first)}"
-    if not future.cancelled() and future.exception():
-        return f"{name} could not be run: {future.exception()!r}"
-    if header:
-        return f"{name} did not finish: {header.error.message if header.error else header.status}"
-    return f"{name} did not start. {last_words(shard)}"
+def _may_pass(failure: faults.Failure) -> bool:
+    """Whether asking again may be enough. An error with no status, unless it is of the connection, is not known to."""
+    fault = faults.classify(failure)
+    unreachable = failure.status or re.search("Connect|Timeout|time limit", failure.text)
+    return fault is faults.ABORTED or (fault is faults.UNAVAILABLE and bool(unreachable))
+
+
+def _drop_cancelled(header: EvalLog) -> None:
+    """Inspect refuses to merge a log that has no results and holds a cancelled sample. Such a one has no answer."""
+    if not header.results and any(was_cancelled(s.error) for s in read_eval_log_sample_summaries(header.location)):
+        log = read_eval_log(header.location)
+        log.samples = [
+            sample for sample in log.samples or [] if not (sample.error and was_cancelled(sample.error.message))
+        ]
+        write_eval_log(log, header.location)
 
 
 def _merge(plan: Plan, shard: EvalLog, complete: bool) -> EvalLog:
@@ -190,11 +196,11 @@ def _merge(plan: Plan, shard: EvalLog, complete: bool) -> EvalLog:
     ).log
 
 
-def _finished(plan: Plan) -> Outcome:
+def _finished(plan: Plan) -> _Conclusion:
     """A regrade may since have filled in what the merged log lacks."""
     merged = read_eval_log(str(plan.log), header_only=True)
     runs, _ = find_runs([plan.log.parent], family_of=merged)
     run = next((run for run in runs if len(run.attempts) >= plan.attempts), None) or read_run(merged)
     share = outcome_rates(run.attempts)["ungraded"]
     advice = f"{share:.2%} of the answers are ungraded. Run: inspect-benchmarks regrade {run.header.location}"
-    return Outcome([run.header.location], [advice] if share and not plan.unscored else [])
+    return _Conclusion([run.header.location], [_Problem(advice)] if share and not plan.unscored else [])

@@ -14,43 +14,61 @@ from ..scorers.templates import digest
 
 logger = logging.getLogger(__name__)
 
-PLAN_FORMAT = 2
+PLAN_FORMAT = (
+    3  # raise it with any release that changes what a task records, so that `Identity.matches` allows for that
+)
+
+
+class Identity(NamedTuple):
+    """What tells one run from another."""
+
+    settings: dict[str, str]  # a hash of each
+    released: set[str]  # those that a release may change, while the command stays the same
+    derived: set[str]  # those that a release may add
+    weights_changed: float  # when, for a local model
+    of_format_1: Callable[[EvalLog], str]  # the identity that format 1 had for this run, if it wrote the given log
+
+    def matches(self, log: Path) -> bool:
+        """Whether this is the run that an earlier release planned under that log's name."""
+        plan = _plan(log)
+        if plan.get("format", PLAN_FORMAT) >= PLAN_FORMAT or self.weights_changed > _plan_file(log).stat().st_mtime:
+            return False
+        if plan["format"] == 1:
+            return bool((header := _any_header(log)) and self.of_format_1(header) == plan["identity"])
+        theirs = plan["settings"]
+        names = {*theirs, *self.settings} - self.released - (self.derived - set(theirs))
+        return all(theirs.get(name) == self.settings.get(name) for name in names)
 
 
 class Folder(NamedTuple):
     log: Path
     shards: int  # a run keeps the number that it started with, whatever --workers says on resuming
-    format: int
+    shuffle: int | None  # and the order
+    metadata: dict[str, Any]  # of its start, if that was under an earlier release
 
 
 def find_folder(
-    log_dir: Path,
-    name: str | None,
-    title: str,
-    settings: dict[str, str],
-    shards: int,
-    old_identity: Callable[[EvalLog], str],
+    log_dir: Path, name: str | None, title: str, identity: Identity, shards: int, shuffle: int | None
 ) -> Folder:
-    """`old_identity` gives the identity that format 1 had for this run, if it wrote the given log."""
-    prefix, identity = f"{title}_", digest(settings)
-    log = log_dir / f"{(name or prefix + identity[:8]).removesuffix('.eval')}.eval"
-    unfinished = [
-        path.with_suffix(".eval") for path in sorted(log_dir.glob("*.shards")) if path.name.startswith(prefix)
-    ]
-    for other in [log] if name else unfinished:
-        plan = _plan(other)
-        if plan.get("format") == 1 and (header := _any_header(other)) and old_identity(header) == plan["identity"]:
-            return Folder(other, plan["shards"], 1)
+    """`shards` and `shuffle` are for a run that is new."""
+    prefix, hashed = f"{title}_", digest(identity.settings)
+    log = log_dir / f"{(name or prefix + hashed[:8]).removesuffix('.eval')}.eval"
+    others = (
+        [] if name else [p.with_suffix(".eval") for p in sorted(log_dir.glob("*.run")) if p.name.startswith(prefix)]
+    )
+    if earlier := next(filter(identity.matches, [log, *others]), None):
+        header, plan = _any_header(earlier), _plan(earlier)
+        return Folder(earlier, plan["shards"], plan.get("shuffle"), (header and header.eval.metadata) or {})
     if not _plan(log) and not log.exists():
-        for other in () if name else unfinished:
-            logger.warning(f"Starting a new run. The unfinished {other.stem} has {_differences(other, settings)}.")
-        plan = {"format": PLAN_FORMAT, "identity": identity, "shards": shards, "settings": settings}
-        write_atomically(_plan_file(log), json.dumps(plan, indent=1).encode())
-    if (plan := _plan(log)).get("identity") != identity:
+        for other in (other for other in others if other.with_suffix(".shards").exists()):
+            logger.warning(f"Starting a new run. The unfinished {other.stem} has {_differences(other, identity)}.")
+        plan = {"format": PLAN_FORMAT, "identity": hashed, "shards": shards, "shuffle": shuffle}
+        write_atomically(_plan_file(log), json.dumps(plan | {"settings": identity.settings}, indent=1).encode())
+    if (plan := _plan(log)).get("identity") != hashed:
         raise ValueError(
-            f"{log} belongs to a run with {_differences(log, settings)}. Restore that, or choose another --name."
+            f"{log} belongs to a run with {_differences(log, identity)}. Restore that, or choose another --name."
         )
-    return Folder(log, plan["shards"], PLAN_FORMAT)
+    return Folder(log, plan["shards"], plan.get("shuffle"), {})
 
 
 def title_of(task: str, model: str) -> str:
@@ -75,7 +93,8 @@ def _any_header(log: Path) -> EvalLog | None:
     return None
 
 
-def _differences(log: Path, settings: dict[str, str]) -> str:
+def _differences(log: Path, identity: Identity) -> str:
+    settings = identity.settings
     theirs = _plan(log).get("settings", settings)
     names = [name for name in sorted({*theirs, *settings}) if theirs.get(name) != settings.get(name)]
     return f"other settings or data ({', '.join(names)})" if names else "other settings or data"

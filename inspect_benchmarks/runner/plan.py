@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -10,22 +11,30 @@ from pathlib import Path
 from typing import Any
 
 from inspect_ai import Task
+from inspect_ai.dataset import MemoryDataset
 from inspect_ai.log import EvalLog
 from inspect_ai.model import ModelCost
 from inspect_ai.util import AdaptiveConcurrency
 from pydantic import ValidationError
 
+from .._inspect import PACKAGE
+from ..calls.weights import LOCAL_PROVIDERS, stamp_of
+from ..results import format_1
 from ..scorers.templates import digest
+from ..solvers.monitor import questions_hash
 from . import settings
-from .folders import find_folder, title_of
+from .folders import Identity, find_folder, title_of
 from .loading import build_task, task_spec
 from .shard import Shard
 
 FIXED_CONNECTIONS = 10  # Inspect's default, where they are not adaptive
-# Providers that load a model, or may start a server for it.
-_LOCAL = ("hf", "checkpoint", "vllm", "vllm-completions", "sglang", "transformer_lens", "nnterp")
+BUDGET_SEED = 42  # for a run that a budget may stop, which must then have asked a fair sample
 _NOT_SHARDABLE = ("no_log_samples", "run_config", "model_spec", "detach", "json_output")
 _TUNING = ("max_connections", "adaptive_connections", "max_samples", "max_retries", "timeout", "attempt_timeout")
+_FORMAT_1_METADATA = (
+    *("benchmark", "variant", "dataset", "dataset_split", "dataset_revision", "note", "language", "verified"),
+    *("image_questions_left_out", "blocklist", *format_1.PROTOCOL),
+)
 
 Selection = range | list[str]  # positions in the dataset, or sample ids
 
@@ -49,7 +58,8 @@ class Request:
     max_retries: int | None = None
     timeout: int | None = None
     attempt_timeout: int | None = None
-    log_realtime: bool = False
+    log_realtime: bool | None = None  # by default unless the answers are free
+    budget: float | None = None
     passed: tuple[str, ...] = ()  # for `inspect eval`, untouched
 
 
@@ -89,47 +99,75 @@ def make_plan(request: Request, built: Task | None = None) -> Plan:
     _check(options)
     prices, task = settings.prices(options), built or _build(command[0], options)
     metadata, selection = task.metadata or {}, _selection(task, options)
-    ids = [sample.id for sample in task.dataset]
-
-    def old_identity(header: EvalLog) -> str:
-        """Format 1 hashed the command line, and the metadata of a task that was at version 1."""
-        old = {key: value for key, value in metadata.items() if key not in ("manifest", "default_judge")}
-        # The bundled blocklists grow from one release to the next.
-        old |= {key: value for key, value in (header.eval.metadata or {}).items() if key == "blocklist_sha256"}
-        return digest([command, old | {"log_format": 1}, 1, list(selection), ids])
-
-    identity = settings.identity(
-        options, metadata, task=command[0], version=task.version, questions=[list(selection), ids]
-    )
+    if request.log_realtime is None:
+        request = replace(request, log_realtime=not settings.is_free(options, metadata))
     most = min(request.workers, len(selection), *filter(None, map(options.get, ("max_connections", "max_samples"))))
     _tuning(request, options, 0, most)  # refuses bad values before a folder is made
-    title = title_of(task.name, request.model)
-    log, count, format = find_folder(
-        Path(request.log_dir).absolute(), request.name, title, identity, most, old_identity
+    in_order = selection == range(len(task.dataset)) and "sample_shuffle" not in options
+    folder = find_folder(
+        Path(request.log_dir).absolute(),
+        request.name,
+        title_of(task.name, request.model),
+        _identity(command, options, task, selection),
+        shards=most,
+        shuffle=BUDGET_SEED if request.budget and in_order else None,
     )
-    if format == 1:  # so that a shard that never started has the same default judge as the others
-        command = [*command, "--metadata=log_format=1"]
-    is_local = request.model.partition("/")[0] in _LOCAL
-    edges = itertools.pairwise(len(selection) * index // count for index in range(count + 1))
-    shards = [
-        Shard(
-            logs=log.with_suffix(".shards") / str(index),
-            notes=log.with_suffix(".run") / str(index),
+    command += _flags(sample_shuffle=folder.shuffle)
+    order = _order(task, options.get("sample_shuffle", folder.shuffle))
+    is_local, epochs = request.model.partition("/")[0] in LOCAL_PROVIDERS, options.get("epochs") or task.epochs or 1
+
+    def shard(notes: Path, part: Selection, index: int, count: int) -> Shard:
+        ids = order[part.start : part.stop] if isinstance(part, range) else filter(set(part).__contains__, order)
+        return Shard(
+            logs=folder.log.with_suffix(".shards") / str(index),
+            notes=notes,
             cwd=Path.cwd(),
-            options=(*command, *_select(selection[start:end]), *_tuning(request, options, index, count)),
-            retry_options=(*settings.retry_options(request.passed, options), *_tuning(request, options, index, count)),
+            options=(*command, *_select(part), *_tuning(request, options, index, count)),
             environment=tuple(settings.environment(options, metadata).items()),
+            metadata=json.dumps(folder.metadata),
+            questions=questions_hash(metadata["dataset_sha256"], ids),
+            attempts=len(part) * epochs,
             task_version=task.version,
             is_local=is_local,
             introduce=(*prices, *([request.model] if is_local else [])),
-            ledger=log.with_suffix(".run") / "spent.txt",
+            ledger=notes / "spent.txt",
         )
-        for index, (start, end) in enumerate(edges)
-    ]
-    attempts = len(selection) * (options.get("epochs") or task.epochs or 1)
-    trial = replace(shards[0], options=(*command, *_select(selection[:1]), *_tuning(request, options, 0, 1)))
-    unscored = options.get("no_score", False)
-    return Plan(task, request.model, log, shards, trial, prices, len(selection), attempts, unscored)
+
+    notes, count = folder.log.with_suffix(".run"), folder.shards
+    edges = itertools.pairwise(len(selection) * index // count for index in range(count + 1))
+    shards = [shard(notes / str(index), selection[start:end], index, count) for index, (start, end) in enumerate(edges)]
+    trial, unscored = shard(notes, selection[:1], 0, 1), options.get("no_score", False)
+    return Plan(
+        task, request.model, folder.log, shards, trial, prices, len(selection), len(selection) * epochs, unscored
+    )
+
+
+def _identity(command: list[str], options: Mapping[str, Any], task: Task, selection: Selection) -> Identity:
+    metadata, ids, began = task.metadata or {}, [sample.id for sample in task.dataset], list(command)
+
+    def of_format_1(header: EvalLog) -> str:
+        """It hashed the command line, and the metadata of a task that was at version 1."""
+        old = {key: value for key, value in metadata.items() if key in _FORMAT_1_METADATA}
+        old |= {key: value for key, value in (header.eval.metadata or {}).items() if key == "blocklist_sha256"}
+        return digest([began, old | {"log_format": 1}, 1, list(selection), ids])
+
+    weights = stamp_of(options["model"], options["model_args"])
+    hashes = settings.identity(
+        options, metadata, task=command[0], version=task.version, questions=[list(selection), ids], weights=weights
+    )
+    released = {"manifest", "log_format", "default_judge"}
+    released |= {"version"} if command[0].startswith(f"{PACKAGE}/") else set()
+    released |= {"blocklist_sha256"} if metadata.get("blocklist") in ("default", "strict") else set()
+    changed = max((nanoseconds / 1e9 for _, _, nanoseconds in weights), default=0)
+    return Identity(hashes, released, {*metadata, "weights"}, changed, of_format_1)
+
+
+def _order(task: Task, seed: int | None) -> list[str]:
+    """The ids, as `inspect eval` will order them."""
+    dataset = MemoryDataset(list(task.dataset))
+    if seed is not None:
+        dataset.shuffle(seed)
+    return [str(sample.id) for sample in dataset]
 
 
 def _command(request: Request) -> list[str]:

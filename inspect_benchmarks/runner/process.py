@@ -13,13 +13,14 @@ import threading
 import time
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from inspect_ai.log import RecoveryNotAvailable, read_eval_log, recover_eval_log
 from inspect_ai.model import ModelCost, ModelInfo, set_model_info
 
 from .._collector import collect_rarely
-from .._inspect import Watchdog, model_info
-from ..solvers.budget import Account, Budget
+from .._inspect import SentBatches, Watchdog, model_info, resuming
+from ..calls.budget import Account, Budget, Costs
 from ..solvers.monitor import Orders, Rehearsal
 
 SECONDS_TO_WIND_DOWN = 120
@@ -29,13 +30,19 @@ STAND_IN = "mockllm/model"  # for a local model in a rehearsal, which never call
 
 class Step(NamedTuple):
     command: list[str]
+    metadata: dict[str, Any]
+    questions: str
     output: str
     progress: str
     stop: str
+    batches: str
     ledger: str
-    finished: int  # samples, by earlier starts
+    allowance: float
+    costs: tuple[int, float, float]
     introduce: list[str]  # models that Inspect's database may lack
-    rehearsal: Rehearsal | None
+    resume: str | None = None  # the log to go on from
+    finished: int = 0  # samples, by earlier starts
+    rehearsal: Rehearsal | None = None
 
 
 class Worker:
@@ -54,7 +61,9 @@ class Worker:
                 return
             with self._reporting:
                 self._step, Watchdog.samples_ended = step, 0
-            Orders.current = Orders(Account(step.ledger, self._budget), step.rehearsal)
+            Orders.current = Orders(step.questions, step.rehearsal)
+            Account.current = Account(step.ledger, self._budget, step.allowance, Costs(*step.costs))
+            SentBatches.current = SentBatches(Path(step.batches))
             try:
                 _inspect(step)
             finally:
@@ -64,7 +73,7 @@ class Worker:
 
     def _report(self) -> None:
         # Not through Inspect's hooks: enabling any makes it queue every event, which costs a twentieth of a run.
-        with self._reporting:
+        with self._reporting, contextlib.suppress(OSError):  # a full disk must not end the thread that can stop the run
             Path(self._step.progress).write_text(str(self._step.finished + Watchdog.samples_ended))
 
     def _watch(self, pipe: int) -> None:
@@ -91,9 +100,18 @@ def _inspect(step: Step) -> None:
     sys.argv[1:] = step.command
     with contextlib.suppress(SystemExit):
         try:
-            entry_points(group="console_scripts")["inspect"].load()()
+            _recover(step.resume)
+            with resuming(step.resume, step.metadata):
+                entry_points(group="console_scripts")["inspect"].load()()
         except Exception as error:  # printed as Inspect would, and no reason to skip the next task
             sys.excepthook(type(error), error, error.__traceback__)
+
+
+def _recover(log: str | None) -> None:
+    """Put into the log of a process that died the samples which only its crash buffer holds."""
+    if log and read_eval_log(log, header_only=True).status == "started":
+        with contextlib.suppress(RecoveryNotAvailable):
+            recover_eval_log(log, overwrite=True, trust_log=True)
 
 
 if __name__ == "__main__":

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._errors import RunStopped
-from ..solvers.budget import Budget
+from ..calls.budget import Budget
 from ..solvers.monitor import REHEARSED, Rehearsal, is_judged
 from .plan import Plan
 from .process import STAND_IN
-from .shard import Shard, last_words, latest_log, start, step_of
+from .shard import Shard, Share, last_words, latest_log, start, step_of
 
 
 class _Trial(NamedTuple):
@@ -49,7 +49,7 @@ def _first_problem(trials: Sequence[_Trial], budget: Budget | None) -> str | Non
             notes = Path(folder, str(number))
             notes.mkdir()
             shard = replace(trial.shard, logs=notes / "logs", notes=notes)
-            steps.append((shard, step_of(shard)._replace(rehearsal=trial.rehearsal)))
+            steps.append((shard, step_of(shard, Share())._replace(rehearsal=trial.rehearsal)))
         start(steps, budget)
         for trial, (shard, _) in zip(trials, steps, strict=True):
             log = latest_log(shard)

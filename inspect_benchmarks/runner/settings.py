@@ -1,20 +1,26 @@
 """A run's settings as `inspect eval` resolves them, from flags, files and variables alike; and their identity."""
 
 import hashlib
+import itertools
 import json
-import math
 import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 import click
 import yaml
 from click.core import ParameterSource
 from inspect_ai.model import ModelCost
+from pydantic import Field, TypeAdapter, ValidationError
 
 from .._inspect import command, parse_arguments
+from .._keys import SECRET_NAME
+from ..calls.weights import LOCAL_PROVIDERS
+from ..prices import listing
+from ..solvers.monitor import is_judged
 
 SETTING_PREFIX = "INSPECT_EVAL_"
 
@@ -24,8 +30,11 @@ _TUNING = re.compile(
     r"max_(?:connections|samples|retries|tasks|subprocesses|sandboxes|dataset_memory)|adaptive_connections|\w*timeout"
     r"|retry_on_error|(?:no_)?log_\w+|display|no_ansi|no_score_display|debug\w*|trace\w*|\w+_server|notification"
 )
-_SECRET = re.compile(
-    r"(?:key|(?<![be]os_)(?<!pad_)token|secret|password|auth|authorization|cookie|key_id)$", re.IGNORECASE
+# Among a model's arguments, where `stop_token` and `answer_key` are settings. Any key or token of a header is a secret.
+_SECRET_ARGUMENT = re.compile(
+    r"(?:(?:api|access|secret|private|subscription)[_-]?key|key_id|(?:^|(?:api|access|auth|bearer|hf|session|ad)_)token"
+    r"|secret|password|auth|authorization|cookie)$",
+    re.IGNORECASE,
 )
 _ENDPOINT = re.compile(r"_(?:BASE_URL|ENDPOINT|REGION)$")
 _LAYERED = {
@@ -64,15 +73,39 @@ def read_config(file: str | None) -> dict[str, Any]:
 
 def prices(options: Mapping[str, Any]) -> dict[str, ModelCost]:
     """Those in --model-cost-config."""
-    given = read_config(options.get("model_cost_config"))
-    for name, rates in given.items():
-        values = [rates.get(field) if isinstance(rates, dict) else None for field in ModelCost.model_fields]
-        if not all(isinstance(value, int | float) and 0 <= value < math.inf for value in values):
-            raise ValueError(
-                f"In --model-cost-config, {name} needs a number of dollars per million tokens for each of: "
-                f"{', '.join(ModelCost.model_fields)}."
-            )
-    return {name: ModelCost(**rates) for name, rates in given.items()}
+    return {name: _rates(name, rates) for name, rates in read_config(options.get("model_cost_config")).items()}
+
+
+def _rates(model: str, given: object) -> ModelCost:
+    fields = list(ModelCost.model_fields)
+    place = f"In --model-cost-config, {model}"
+    wanted = f"a number of dollars per million tokens for each of: {', '.join(fields)}"
+    if not isinstance(given, dict):
+        raise ValueError(f"{place} needs {wanted}.")
+    for before, name in itertools.pairwise([None, *given]):
+        if before in fields and str(name).isdecimal():  # YAML splits `input: 2,5` at the comma
+            raise ValueError(f"{place} has a comma in its price for {before}. Write a decimal point, as in 2.5.")
+        if name not in fields:
+            raise ValueError(f"{place} has the unknown field {name!r}. It needs {wanted}.")
+    rate = TypeAdapter[float](Annotated[float, Field(ge=0, allow_inf_nan=False)])
+    rates = {}
+    for name in fields:
+        try:
+            rates[name] = rate.validate_python(str(given.get(name)))  # as text, or `yes` would pass for 1
+        except ValidationError:
+            raise ValueError(f"{place} has no valid price for {name}. It needs {wanted}.") from None
+    return ModelCost(**rates)
+
+
+def is_free(options: Mapping[str, Any], metadata: Mapping[str, Any]) -> bool:
+    """Whether a lost answer would cost only time: the model is on this machine, with no price and no judge."""
+    model, address = options["model"], options.get("model_base_url")
+    addresses = [address] if address else list(_endpoints(options, metadata).values())
+    if options.get("model_cost_config") or options["model_role"] or is_judged(metadata):
+        return False
+    if not addresses:
+        return model.partition("/")[0] in (*LOCAL_PROVIDERS, "ollama", "mockllm")
+    return all(urlsplit(a).hostname in ("localhost", "127.0.0.1", "::1") and not listing(model, a) for a in addresses)
 
 
 def environment(options: Mapping[str, Any], metadata: Mapping[str, Any]) -> dict[str, str]:
@@ -105,7 +138,7 @@ def identity(options: Mapping[str, Any], metadata: Mapping[str, Any], **others: 
         own.pop(name, None)
     if not own.get("cost_limit"):  # prices then move no score
         own.pop("model_cost_config", None)
-    settings = _public({name: _contents(name, value) for name, value in own.items()} | variables)
+    settings = _public({name: _contents(name, value) for name, value in own.items()}) | _public(variables, SECRET_NAME)
     every = settings | verbatim | dict(metadata) | others
     return {name: _hash(value) for name, value in sorted(every.items()) if value not in ({}, [])}
 
@@ -131,27 +164,12 @@ def _parsed(text: str) -> Any:
         return text
 
 
-def _public(value: Any) -> Any:
+def _public(value: Any, secret: re.Pattern[str] = _SECRET_ARGUMENT) -> Any:
     if isinstance(value, Mapping):
-        return {str(name): _public(item) for name, item in value.items() if not _SECRET.search(str(name))}
+        kept = {str(name): item for name, item in value.items() if not secret.search(str(name))}
+        return {k: _public(v, SECRET_NAME if k.endswith(("headers", "query")) else secret) for k, v in kept.items()}
     if isinstance(value, list | tuple):
-        return [_public(item) for item in value]
+        return [_public(item, secret) for item in value]
     if isinstance(value, str):  # a URL's password and query
         return re.sub(r"^(https?://)(?:[^/@]*@)?([^?]*).*", r"\1\2", value).rstrip("/")
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def retry_options(passed: Sequence[str], options: Mapping[str, Any]) -> list[str]:
-    """The options that `inspect eval-retry` also takes. A log holds the others, but no variable and no key."""
-    known, wanted = (
-        {flag for option in command(name).params for flag in (*option.opts, *option.secondary_opts) if flag[0] == "-"}
-        for name in ("eval", "eval-retry")
-    )
-    kept, keeping = [], False
-    for word in passed:
-        flag = word.partition("=")[0] if word.startswith("--") else word[:2]
-        keeping = flag in wanted if flag in known else keeping
-        if keeping:
-            kept.append(word)
-    keys = {name: value for name, value in options["model_args"].items() if _SECRET.search(name)}  # perhaps from a file
-    return [*kept, *(f"-M{name}={json.dumps(value)}" for name, value in keys.items())]

@@ -2,21 +2,27 @@
 
 import contextlib
 import fcntl
+import io
 import json
+import math
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import time
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from inspect_ai.log import EvalLog, read_eval_log, read_eval_log_sample_summaries
 
-from ..solvers.budget import Budget
+from ..calls.budget import Budget, Costs
 from .process import ARGUMENTS, Step
 from .settings import SETTING_PREFIX
 
 STARTS = 3  # for a process that is killed, say by the kernel for want of memory
+READS = 4  # of a log, a second apart, on storage that fails now and then
 
 
 @dataclass(frozen=True)
@@ -26,12 +32,14 @@ class Shard:
     cwd: Path
     # These may hold keys, and Dask logs the repr of a call that fails.
     options: tuple[str, ...] = field(repr=False)  # for `inspect eval`
-    retry_options: tuple[str, ...] = field(repr=False)  # those that `inspect eval-retry` must be given again
     environment: tuple[tuple[str, str], ...] = field(repr=False)  # the settings that came from variables
+    metadata: str = field(repr=False)  # as JSON: that of the run's start, if that was under an earlier release
+    questions: str  # their hash
+    attempts: int
     task_version: int | str
     is_local: bool  # whether its process loads the model
     introduce: tuple[str, ...]  # a local model, and those in --model-cost-config
-    ledger: Path  # shared with the plan's other shards
+    ledger: Path
 
     @property
     def output(self) -> Path:
@@ -45,17 +53,23 @@ class Shard:
     def stop(self) -> Path:
         return self.notes / "stop"
 
+    @property
+    def batches(self) -> Path:
+        return self.notes / "batches.jsonl"
 
-def run_shards(shards: Sequence[Shard], budget: Budget | None) -> None:
+
+class Share(NamedTuple):
+    """A shard's part of a budget."""
+
+    allowance: float = math.inf  # the sum that its ledger may reach
+    costs: tuple[int, float, float] = astuple(Costs())
+
+
+def run_shards(shares: Mapping[Shard, Share], budget: Budget | None) -> None:
     """One model's shards, of different tasks, in turn. They share a process, which loads the model once."""
     with contextlib.ExitStack() as stack:
         # The process inherits the locks, so one that outlives its worker is waited for and never doubled.
-        locks = [stack.enter_context(_locked(shard)) for shard in shards]
-        # A retry builds its model from the log, which might load a second copy beside the first.
-        apart = [shard for shard in shards if shard.is_local and latest_log(shard)]
-        for shard in apart:
-            _finish([shard], budget, locks, STARTS)
-        _finish([shard for shard in shards if shard not in apart], budget, locks, STARTS)
+        _finish(shares, budget, [stack.enter_context(_locked(shard)) for shard in shares], STARTS)
 
 
 @contextlib.contextmanager
@@ -66,34 +80,38 @@ def _locked(shard: Shard) -> Iterator[int]:
         yield lock.fileno()
 
 
-def _finish(shards: Sequence[Shard], budget: Budget | None, locks: Sequence[int], starts: int) -> None:
-    steps = [(shard, step) for shard in shards if (step := _next_step(shard))]
-    if not (steps and starts) or shards[0].stop.exists() or (budget and budget.is_spent()):
+def _finish(shares: Mapping[Shard, Share], budget: Budget | None, locks: Sequence[int], starts: int) -> None:
+    steps = [(shard, step) for shard, share in shares.items() if (step := _next_step(shard, share))]
+    if not (steps and starts) or steps[0][0].stop.exists() or (budget and budget.is_spent()):
         return
     if start(steps, budget, locks) < 0:
         for shard, _ in steps:  # one by one, so that a shard that is killed every time keeps no other from running
-            _finish([shard], budget, locks, starts - 1)
+            _finish({shard: shares[shard]}, budget, locks, starts - 1)
 
 
-def _next_step(shard: Shard) -> Step | None:
+def _next_step(shard: Shard, share: Share) -> Step | None:
     if not (latest := latest_log(shard)):
-        return step_of(shard)
+        return step_of(shard, share)
     finished = sum(not sample.error for sample in read_eval_log_sample_summaries(latest.location))
     shard.progress.write_text(str(finished))
-    return None if _is_finished(shard, latest, finished) else step_of(shard, latest, finished)
+    if is_complete(latest) and not is_outdated(shard, latest):
+        return None
+    return step_of(shard, share)._replace(resume=latest.location, finished=finished)
 
 
-def step_of(shard: Shard, latest: EvalLog | None = None, finished: int = 0) -> Step:
-    command = ["eval-retry", latest.location, *shard.retry_options] if latest else ["eval", *shard.options]
+def step_of(shard: Shard, share: Share) -> Step:
     return Step(
-        command=[*command, f"--log-dir={shard.logs}"],
+        command=["eval", *shard.options, f"--log-dir={shard.logs}"],
+        metadata=json.loads(shard.metadata),
+        questions=shard.questions,
         output=str(shard.output),
         progress=str(shard.progress),
         stop=str(shard.stop),
+        batches=str(shard.batches),
         ledger=str(shard.ledger),
-        finished=finished,
+        allowance=share.allowance,
+        costs=share.costs,
         introduce=list(shard.introduce),
-        rehearsal=None,
     )
 
 
@@ -102,7 +120,7 @@ def start(steps: Sequence[tuple[Shard, Step]], budget: Budget | None, locks: Seq
     first = steps[0][0]
     environment = {name: value for name, value in os.environ.items() if not name.startswith(SETTING_PREFIX)}
     environment |= {name: value for shard, _ in steps for name, value in shard.environment}
-    money = budget and [budget.limit, budget.ledgers, budget.unrecorded]
+    money = budget and [budget.limit, budget.ledgers, budget.unrecorded, budget.pairs]
     environment[ARGUMENTS] = json.dumps({"steps": [step for _, step in steps], "budget": money})
     with (
         first.output.open("a") as output,
@@ -124,16 +142,36 @@ def last_words(shard: Shard) -> str:
     return shard.output.read_text(errors="replace").strip()[-800:] if shard.output.exists() else ""
 
 
-def _is_finished(shard: Shard, log: EvalLog, finished: int) -> bool:
-    """Shards merge only if their headers agree. So one from an earlier release is retried, which asks nothing."""
-    complete = log.results is not None and log.status == "success" and finished == log.results.total_samples
-    return complete and log.eval.task_version == shard.task_version
+def is_complete(log: EvalLog) -> bool:
+    return (
+        log.status == "success"
+        and log.results is not None
+        and log.results.completed_samples == log.results.total_samples
+    )
+
+
+def is_outdated(shard: Shard, log: EvalLog) -> bool:
+    """Shards merge only if their headers agree. So one from an earlier release is resumed, which asks nothing twice."""
+    return log.eval.task_version != shard.task_version
 
 
 def latest_log(shard: Shard) -> EvalLog | None:
     for path in sorted(shard.logs.glob("*.eval"), reverse=True):
-        try:
-            return read_eval_log(str(path), header_only=True)
-        except Exception:
-            path.rename(shard.notes / f"{path.name}.damaged")  # cut off in mid-write; it would block the merge
+        if header := _header(path):
+            return header
+        path.rename(shard.notes / f"{path.name}.damaged")  # it would block the merge
     return None
+
+
+def _header(path: Path, reads: int = READS) -> EvalLog | None:
+    """None only if the file was cut off in mid-write. A log that merely cannot be read now still holds its answers."""
+    try:
+        return read_eval_log(str(path), header_only=True)
+    except Exception as error:
+        with contextlib.suppress(OSError):
+            if not zipfile.is_zipfile(io.BytesIO(path.read_bytes())):
+                return None
+        if reads == 1:
+            raise OSError(f"{path} cannot be read: {error}. It is left as it is, for the run to resume from.") from None
+    time.sleep(1)
+    return _header(path, reads - 1)

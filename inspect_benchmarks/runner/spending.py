@@ -1,18 +1,21 @@
-"""Set up a budget for some plans, with what their earlier starts have spent."""
+"""What some plans have spent, and what their samples cost."""
 
 import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from inspect_ai.log import EvalLog, read_eval_log, read_eval_log_sample_summaries
-from inspect_ai.model import ModelUsage
+from inspect_ai.model import ModelUsage, compute_model_cost
 
-from ..prices import JUDGE_COST, MODEL_COST
+from .._inspect import SentBatches
+from ..calls.budget import Budget, Costs, unpriced
+from ..prices import JUDGE_COST, MODEL_COST, dollars
 from ..results.costs import listing_in
 from ..results.logs import Scores
-from ..solvers.budget import Budget, unpriced
 from .plan import Plan
-from .shard import latest_log
+from .shard import Shard, latest_log
+from .sharing import Standing
 
 
 def budget_for(plans: Sequence[Plan], limit: float) -> Budget:
@@ -21,10 +24,42 @@ def budget_for(plans: Sequence[Plan], limit: float) -> Budget:
     for plan in plans:
         if plan.trial.is_local and plan.model not in plan.prices:
             raise ValueError(unpriced(plan.model))
-    unrecorded = sum(
-        _price(plan, log, name, usage) for plan in plans for log in _logs(plan) for name, usage in _unpriced_usage(log)
-    )
-    return Budget(limit, [str(plan.shards[0].ledger) for plan in plans], unrecorded)
+    unrecorded = sum(paid.unrecorded for plan in plans for log in _logs(plan) for paid in _payments(plan, log))
+    return Budget(limit, _ledgers(plans), unrecorded, len(plans))
+
+
+def standings_of(plans: Sequence[Plan]) -> dict[Shard, Standing]:
+    standings = {}
+    for number, plan in enumerate(plans):
+        costs = Costs()
+        for shard in plan.shards:
+            log = latest_log(shard)
+            finished = [paid for paid in _payments(plan, log) if paid.finished] if log else []
+            for paid in finished:
+                if paid.typical:
+                    costs.add(paid.recorded + paid.unrecorded)
+            standings[shard] = Standing(number, len(plan.shards), len(finished), shard.attempts - len(finished), costs)
+    return standings
+
+
+def statement(plans: Sequence[Plan], budget: Budget | None, all_priced: bool) -> str:
+    """What the plans' starts have spent in all, and what is still to be billed."""
+    spent = (budget or Budget(math.inf, _ledgers(plans))).spent()
+    said = f"Spent {dollars(spent)}."
+    if budget:
+        overrun = f", which is {dollars(spent - budget.limit)} over" if round(spent - budget.limit, 9) > 0 else ""
+        said = f"Spent {dollars(spent)} of the budget of {dollars(budget.limit)}{overrun}."
+    elif not all_priced:
+        known = f"Spent {dollars(spent)} on the calls that have a price." if spent else "What was spent is not known."
+        said = f"{known} --model-cost-config gives a model a price."
+    if waiting := sum(len(SentBatches(shard.batches)) for plan in plans for shard in plan.shards):
+        said += f" The provider also bills {waiting:,} batched requests that have not been collected."
+        said += "" if all(plan.is_finished for plan in plans) else " Resuming the run collects them."
+    return said
+
+
+def _ledgers(plans: Sequence[Plan]) -> list[str]:
+    return [str(shard.ledger) for plan in plans for shard in (plan.trial, *plan.shards)]
 
 
 def _logs(plan: Plan) -> list[EvalLog]:
@@ -33,27 +68,33 @@ def _logs(plan: Plan) -> list[EvalLog]:
     return list(filter(None, map(latest_log, plan.shards)))
 
 
-def _unpriced_usage(log: EvalLog) -> Iterator[tuple[str, ModelUsage]]:
-    """What an earlier release, or a start with no --model-cost-config, left out of the ledger."""
+class _Payment(NamedTuple):
+    """For one sample of a log."""
+
+    recorded: float
+    unrecorded: float  # left out of the ledger by an earlier release, or by a start with no --model-cost-config
+    finished: bool
+    typical: bool  # as opposed to a reply from the cache
+
+
+def _payments(plan: Plan, log: EvalLog) -> Iterator[_Payment]:
     outcome = Scores.of(log).outcome
     for sample in read_eval_log_sample_summaries(log.location):
-        if score := (sample.scores or {}).get(outcome or ""):
-            for name, usage in sample.model_usage.items():
-                fact = MODEL_COST if name == log.eval.model else JUDGE_COST
-                if (score.metadata or {}).get(fact) is None:
-                    yield name, usage
+        score = (sample.scores or {}).get(outcome or "")
+        facts = (score.metadata if score else None) or {}
+        recorded = unrecorded = 0.0
+        for name, usage in sample.model_usage.items():
+            if not facts:  # unscored, as under --no-score, and so known only to the ledger
+                recorded += usage.total_cost or 0
+            elif facts.get(MODEL_COST if name == log.eval.model else JUDGE_COST) is None:
+                unrecorded += _price(plan, log, name, usage)
+        recorded += (facts.get(MODEL_COST) or 0) + (facts.get(JUDGE_COST) or 0)
+        yield _Payment(recorded, unrecorded, not sample.error, bool(sample.model_usage) and not facts.get("cached"))
 
 
 def _price(plan: Plan, log: EvalLog, name: str, usage: ModelUsage) -> float:
     if rates := plan.prices.get(name):
-        counts = (
-            usage.input_tokens,
-            usage.output_tokens,
-            usage.input_tokens_cache_write,
-            usage.input_tokens_cache_read,
-        )
-        each = (rates.input, rates.output, rates.input_cache_write, rates.input_cache_read)
-        return sum((count or 0) * rate for count, rate in zip(counts, each, strict=True)) / 1e6
+        return compute_model_cost(rates, usage)
     if listed := listing_in(log, name):
         return listed.price(usage, datetime.fromisoformat(log.eval.created))
     raise ValueError(unpriced(name))

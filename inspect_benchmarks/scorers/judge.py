@@ -11,7 +11,8 @@ from inspect_ai.util import collect, store
 
 from .. import faults
 from .._errors import RunStopped
-from .._inspect import active_model, failure_of
+from .._inspect import active_model, address_of, failure_of
+from .._keys import remember
 from ..grading import read_verdict
 from .judge_model import JudgeFailed as JudgeFailed
 from .judge_model import JudgeModel
@@ -20,6 +21,7 @@ from .panel import decide, seats, votes_cast
 
 DEFAULT_JUDGE = "openai/gpt-6-luna"
 STARTED_WITH = "inspect_benchmarks:default_judge"  # store key: the default when a retried run was started
+PRIVATE = "inspect_benchmarks:private"  # store key: the questions are no published benchmark's
 ROLE = "grader"
 
 T = TypeVar("T", bool, float)
@@ -97,7 +99,19 @@ class Judge:
         name: str = store().get(STARTED_WITH) or DEFAULT_JUDGE
         if not self._base_url and name == str(active_model()):
             raise JudgeFailed(name, "The default judge is the model under test. Name it in judge_model to allow that.")
+        if not self._base_url and store().get(PRIVATE) and not self._has_questions_already(name):
+            raise RunStopped(
+                f"These questions are your own, and the default judge, {name}, would get them and their answers. "
+                f"Name a judge with -T judge_model=..., which may be {name}, or pass -T grading=rules."
+            )
         return name
+
+    def _has_questions_already(self, name: str) -> bool:
+        """Whether that judge is at the very service that the model under test is."""
+        model = active_model()
+        if not model or str(model).partition("/")[0] != name.partition("/")[0]:
+            return False
+        return address_of(model) == address_of(self._named(name, ROLE))
 
     def _named(self, name: str, role: str | None) -> Model:
         key = os.environ.get(self._api_key_var) if self._api_key_var else None
@@ -106,10 +120,11 @@ class Judge:
         if self._base_url:
             # The endpoint gets the name as written, and no key but the one named for it.
             name, key = name if name.startswith("openai-api/") else f"openai-api/judge/{name}", key or "none"
+        remember([key])
         try:
             return get_model(name, role=role, base_url=self._base_url, api_key=key)
         except Exception as error:
-            raise JudgeFailed(name, failure_of(error, key).text) from None
+            raise JudgeFailed(name, failure_of(error).text) from None
 
     def _advice(self, failure: JudgeFailed) -> str:
         by_role = ROLE in model_roles() and not self._names

@@ -8,7 +8,9 @@ from inspect_ai.model import GenerateConfig, Model, ModelOutput, ResponseSchema
 
 from .. import faults
 from .._errors import without_surrogates
-from .._inspect import active_model, failure_of, last_call, mask_in_transcript
+from .._inspect import active_model, failure_of, last_call
+from ..calls.meter import watch
+from ..calls.signs import spoilt
 from ..faults import Failure
 from .replies import aborted, read
 
@@ -44,7 +46,7 @@ class JudgeModel:
     needs_room: bool = False
 
     async def check(self) -> None:
-        await self._generate("Reply with the one word: ready", GenerateConfig(cache=False))
+        await self._generate("Reply with the one word: ready", GenerateConfig(cache=False, batch=False))
 
     async def ask(self, prompt: str, reader: Callable[[str], T | None], schema: ResponseSchema | None) -> tuple[T, str]:
         """Ask until `reader` finds a verdict. Returns it, and the text that held it."""
@@ -97,15 +99,18 @@ class JudgeModel:
         if run := active_model():  # carries --max-retries and --attempt-timeout, where they were given
             given = GenerateConfig(max_retries=run.config.max_retries, attempt_timeout=run.config.attempt_timeout)
             bounds = bounds.merge(given)
-        key = self.model.api.api_key
+        if self.model.config.batch:  # a batch may take a day, and one that is given up on is still billed
+            bounds = bounds.model_copy(update={"attempt_timeout": None})
+        watch(self.model)
         try:
-            return await self.model.generate(
+            output = await self.model.generate(
                 without_surrogates(prompt), config=bounds.merge(self.model.config).merge(config)
             )
         except Exception as error:
-            raise JudgeFailed(str(self.model), failure_of(error, key)) from None
-        finally:
-            mask_in_transcript(key)
+            raise JudgeFailed(str(self.model), failure_of(error)) from None
+        if (call := last_call(self.model)) and (sign := spoilt(call)):
+            raise JudgeFailed(str(self.model), str(sign))
+        return output
 
     def _stop_reason(self, output: ModelOutput) -> str:
         stop = output.stop_reason if output.choices else "unknown"

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from inspect_ai.event import ModelEvent
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
 from .. import grading as readers
 from .._inspect import PACKAGE, History, history, packaged_scorer
+from ..calls.signs import HIDDEN_CAP, PROMPT_CUT, SIGN
 from ..checkpoint import TOKENS_CUT
 from ..prices import cost_facts
 from ..tools import EVENT_SOURCE
@@ -18,10 +18,6 @@ from .templates import digest
 
 NAME = f"{PACKAGE}/{OUTCOME}"
 CHANGED = "inspect_benchmarks:changed"  # store key: settings that a retry did not share with the run's start
-
-# Text takes 3 to 5 characters a token. No context is smaller than the floor, so a lower count is no real one.
-CHARACTERS_A_TOKEN = 8
-FEWEST_TOKENS = 200
 
 
 @packaged_scorer([attempts(), calibration(), points()])
@@ -39,7 +35,7 @@ def outcome(grade: str | None = None) -> Scorer:
         if reply.error:
             given = Score.unscored(reason=SAMPLE_ERROR)
         facts = {"epoch": state.epoch, "cut_off": bool(reply.cut_off)} | _call_facts(past)
-        facts |= await _tool_facts(state, past, reply.text)
+        facts |= await _tool_facts(state, past, reply.text or state.output.completion)
         facts |= cost_facts(past)
         if ending := ending_of(state):
             facts["ending"] = ending
@@ -69,17 +65,13 @@ def _call_facts(past: History) -> dict[str, Any]:
         facts["max_tokens"] = cap
     if past.calls and (past.calls[-1].output.metadata or {}).get(TOKENS_CUT):
         facts["cut_to_fit"] = True
-    elif any(map(_prompt_was_cut, past.calls[-1:] + past.other_calls[-1:])):
-        facts["prompt_cut"] = True
+    signs = {(call.metadata or {}).get(SIGN) for call in past.calls + past.other_calls}
+    facts |= {sign: True for sign in (PROMPT_CUT, HIDDEN_CAP) if sign in signs}
+    if any(call.cache == "read" for call in past.calls):
+        facts["cached"] = True
+    if others := {call.output.fallback.fallback_model for call in past.calls if call.output.fallback}:
+        facts["fallback"] = ", ".join(sorted(others))
     return facts
-
-
-def _prompt_was_cut(call: ModelEvent) -> bool:
-    """Some servers, such as Ollama, drop what does not fit their context and say nothing."""
-    if not (usage := call.output.usage):
-        return False
-    tokens = usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
-    return tokens >= FEWEST_TOKENS and sum(len(message.text) for message in call.input) > CHARACTERS_A_TOKEN * tokens
 
 
 async def _tool_facts(state: TaskState, past: History, text: str) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from .. import faults
 from .. import grading as readers
 from .._errors import without_surrogates
 from .._inspect import History, finish_reason, history, was_cancelled
+from ..calls.signs import spoilt
 from ..faults import Failure
 
 SUBMISSION = "inspect_benchmarks:submission"  # store key: the answer given through a tool
@@ -116,7 +117,7 @@ def _ran_out(call: ModelEvent) -> bool:
 def _unfinished_call(past: History) -> Failure | None:
     if past.limit in ("time_limit", "working_limit"):
         return outage(past.calls)
-    return aborted(past.calls[-1]) if past.calls else None
+    return next(filter(None, map(spoilt, past.calls)), None) or (aborted(past.calls[-1]) if past.calls else None)
 
 
 def outage(calls: list[ModelEvent]) -> Failure | None:

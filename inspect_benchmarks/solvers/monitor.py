@@ -1,31 +1,34 @@
 """Stop a run that cannot give a result, without letting one bad sample end a long one."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import anyio
-from inspect_ai.log import EvalSpec, transcript
-from inspect_ai.model import Model, get_model
+from inspect_ai.log import EvalSpec
+from inspect_ai.model import Model, get_model, model_roles
 from inspect_ai.solver import TaskState
 from inspect_ai.util import store
 
 from .. import faults
 from .._errors import RunStopped
-from .._inspect import history, probe_scorer
+from .._inspect import History, has_own_key, history, probe_scorer
+from ..calls.budget import SPENT, Account
+from ..calls.meter import watch_run
+from ..calls.signs import CAUSES, SIGN
 from ..checkpoint import PROVIDER
-from ..faults import Fault
-from ..manifest import default_judge
-from ..scorers.judge import DEFAULT_JUDGE, STARTED_WITH
+from ..faults import Failure, Fault
+from ..manifest import OWN_KEYS, default_judge
+from ..scorers.judge import DEFAULT_JUDGE, PRIVATE, STARTED_WITH
 from ..scorers.outcome import CHANGED
 from ..scorers.replies import raw_reply
 from ..scorers.templates import digest
-from .budget import SPENT, Account
 
 ERRORS_IN_A_ROW = 100
 # A gateway may answer 401, 403 or 404 to single requests, so it takes a few in a row to show that they will last.
 REFUSALS_IN_A_ROW = 10
+SPOILT_ATTEMPTS = 10  # in all, with one sign of a bad set-up
 
 _LASTING = {fault.name: fault for fault in faults.FAULTS if fault.blame is faults.Blame.LASTING}
 
@@ -41,13 +44,17 @@ class Orders:
 
     current: ClassVar["Orders | None"] = None
 
-    account: Account
+    questions: str | None = None  # the hash that this shard's questions have in the plan
     rehearsal: Rehearsal | None = None
     rehearsed: bool = False
 
 
 def is_judged(protocol: Mapping[str, Any]) -> bool:
     return protocol.get("grading") in ("judge", "cascade")
+
+
+def questions_hash(dataset_sha256: str, ids: Iterable[object]) -> str:
+    return digest([dataset_sha256, *map(str, ids)])
 
 
 def start_run(protocol: Mapping[str, Any], checks: Sequence[Check], spec: EvalSpec, attempts: int) -> "RunMonitor":
@@ -65,12 +72,43 @@ def start_run(protocol: Mapping[str, Any], checks: Sequence[Check], spec: EvalSp
             f"{PROVIDER}/ scores by log-probability and writes no text. Pass -T method=logprob if the task takes it, "
             f"or use hf/{spec.model.partition('/')[2]}."
         )
+    _check_questions(protocol, spec)
+    _check_keys(spec)
     for check in checks:
         check(spec)
+    watch_run()
     notes: dict[str, Any] = {CHANGED: changed} if changed else {}
     if is_judged(protocol) and default_judge(started) not in (None, DEFAULT_JUDGE):
         notes[STARTED_WITH] = default_judge(started)
+    # A run that an earlier release began goes on with the judge that has had its questions.
+    if is_judged(protocol) and started.get("manifest", {}).get("private") and started.get("log_format") != 1:
+        notes[PRIVATE] = True
     return RunMonitor(attempts, is_judged(protocol), notes)
+
+
+def _check_questions(protocol: Mapping[str, Any], spec: EvalSpec) -> None:
+    planned = Orders.current and Orders.current.questions
+    if planned and planned != questions_hash(protocol["dataset_sha256"], spec.dataset.sample_ids or ()):
+        raise RunStopped(
+            "The task gives other questions, or another order, each time it is built, so its shards cannot be merged "
+            "and it cannot resume. Give its shuffle a seed, or leave shuffling to --sample-shuffle."
+        )
+
+
+def _check_keys(spec: EvalSpec) -> None:
+    """`eval-retry` restores a model's address and drops the key that was passed with it, for one from a variable."""
+    models = {"model": get_model()}
+    for role, bound in model_roles().items():
+        models |= {f"{role} {n}": one for n, one in enumerate(bound if isinstance(bound, list) else [bound], 1)}
+    started = (spec.metadata or {}).get(OWN_KEYS, {})
+    for name, model in models.items():
+        if name in started and not has_own_key(model) and digest(model.api.api_key)[:8] != started[name]:
+            raise RunStopped(
+                f"This run began with a key of its own for {model}, which no log keeps, and its server must not get "
+                "another. Put that key in the provider's variable for this retry."
+            )
+    if own := {name: digest(model.api.api_key)[:8] for name, model in models.items() if has_own_key(model)}:
+        spec.metadata = (spec.metadata or {}) | {OWN_KEYS: started | own}
 
 
 class RunMonitor:
@@ -80,17 +118,21 @@ class RunMonitor:
         """`notes` go into each sample's store."""
         self.fault: str | None = None
         self._attempts, self._judged, self._notes = attempts, judged, notes
-        self._orders, self._unchecked = Orders.current, True
+        self._orders, self._account, self._unchecked = Orders.current, Account.current, True
+        self._resume = "run the same command" if self._orders else "go on with `inspect eval-retry`"
         self._lock = anyio.Lock()
-        self._streaks = Counter[str]()
+        self._streaks, self._signs = Counter[str](), Counter[str]()
 
     async def before_sample(self) -> None:
-        if self._orders and (budget := self._orders.account.budget) and budget.is_spent():
-            self.fault = SPENT
-        elif self._unchecked:
+        if self._unchecked:
             async with self._lock:
                 if self._unchecked:
                     await self._check()
+        if self._account and not self.fault:
+            admitted = await self._account.admit()
+            self.fault = self.fault or self._account.fault or (None if admitted else SPENT)
+            if self.fault:
+                self._account.release()
 
     def begin_sample(self) -> None:
         for key, value in self._notes.items():
@@ -105,32 +147,40 @@ class RunMonitor:
         except RunStopped as stop:
             self.fault = str(stop)
         if self._orders and self._orders.rehearsal:
-            unpaid = self._charge()
-            self.fault = self.fault or unpaid or REHEARSED
+            self.fault = self.fault or (self._account and self._account.fault) or REHEARSED
             self._orders.rehearsed = self.fault == REHEARSED
         self._unchecked = False
 
     def _may_call(self, models: list[Model]) -> bool:
-        if self._orders and (refusal := self._orders.account.check(models)):
+        if self._account and (refusal := self._account.check(models)):
             raise RunStopped(refusal)
         return not (self._orders and self._orders.rehearsal == "no calls")
 
-    def _charge(self) -> str | None:
-        return self._orders.account.charge(transcript().events) if self._orders else None
-
     def after_sample(self, state: TaskState) -> None:
-        unpaid = self._charge()
-        self.fault = self.fault or unpaid or self._model_fault(state) or self._judge_fault(state)
+        past = history(state)
+        error = raw_reply(state, past).error
+        if self._account:
+            self._account.settle(past.calls + past.other_calls, answered=error is None)
+            self.fault = self.fault or self._account.fault
+        self.fault = self.fault or self._set_up_fault(past) or self._model_fault(error) or self._judge_fault(state)
 
-    def _model_fault(self, state: TaskState) -> str | None:
-        error = raw_reply(state, history(state)).error
+    def _set_up_fault(self, past: History) -> str | None:
+        for sign in {(call.metadata or {}).get(SIGN, "") for call in past.calls + past.other_calls} & CAUSES.keys():
+            self._signs[sign] += 1
+            if self._signs[sign] >= min(SPOILT_ATTEMPTS, max(2, self._attempts)):
+                return f"The set-up has spoilt {self._signs[sign]} attempts, which are left ungraded. {CAUSES[sign]}"
+        return None
+
+    def _model_fault(self, error: Failure | None) -> str | None:
+        if error and SPENT in error.text:
+            return SPENT
         if error and error.text.startswith(RunStopped.PREFIX):
             return error.text.removeprefix(RunStopped.PREFIX)
         hopeless = self._in_a_row("errors", error is not None, ERRORS_IN_A_ROW)
         if self._will_last("model", error and faults.classify(error)) or hopeless:
             return (
                 f"The model cannot be asked (failures in a row: {self._streaks['errors']}). Every answer is kept. Fix "
-                f"the cause, then go on with `inspect eval-retry`. The last error: {error and faults.advised(error)}"
+                f"the cause, then {self._resume}. The last error: {error and faults.advised(error)}"
             )
         return None
 
@@ -141,7 +191,7 @@ class RunMonitor:
         if asked and self._will_last("judge", fault := _LASTING.get(facts.get("fault", ""))) and fault:
             return (
                 f"The judge {facts['judge']} can grade no more: {asked.explanation} {fault.advice} Every answer "
-                "is kept. Go on with `inspect eval-retry`, then grade them with `inspect-benchmarks regrade`."
+                f"is kept. Fix the cause and {self._resume}, then grade them with `inspect-benchmarks regrade`."
             )
         return None
 

@@ -12,7 +12,9 @@ from ..data.rows import Row
 
 
 @solver
-def prepare(prompt: Solver | None, tools: Sequence[Tool], dataset_sha256: str, begin: Callable[[], None]) -> Solver:
+def prepare(
+    prompt: Solver | None, tools: Sequence[Tool], dataset_sha256: str, begin: Callable[[TaskState], None]
+) -> Solver:
     """Set the prompt and offer the tools, in one step: Inspect logs the state after each, which is costly.
 
     The hash is an argument because `eval-set` tells tasks apart by their steps' arguments, and must not
@@ -20,7 +22,7 @@ def prepare(prompt: Solver | None, tools: Sequence[Tool], dataset_sha256: str, b
     """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        begin()
+        begin(state)
         if tools:
             state.tools = list(tools)
         return await prompt(state, generate) if prompt else state

@@ -1,7 +1,7 @@
 """How the model is called: the steps of a task's solver chain."""
 
 import itertools
-from collections import deque
+import json
 from collections.abc import Callable
 
 from inspect_ai.model import ChatMessageUser
@@ -12,7 +12,7 @@ from .last_turn import SHARES, last_turn
 from .limits import Forecast
 from .turns import context_is_full, run_tools, take_turn
 
-MAX_REPEATS = 10  # turns in a row with the very same calls
+MAX_REPEATS = 10  # turns in a row of which only the first makes a call that was not made before
 
 
 @solver
@@ -34,7 +34,8 @@ def respond(max_turns: int | None = None) -> Solver:
 
 async def _use_tools(state: TaskState, generate: Generate, max_turns: int | None, forecast: Forecast) -> str | None:
     """The limit that calls for a last turn, unless the model ends the loop itself."""
-    recent: deque[object] = deque(maxlen=MAX_REPEATS)
+    made: set[str] = set()
+    repeats = 0
     for turn in itertools.count() if max_turns is None else range(max_turns):
         length = len(state.messages)
         forecast.before_call()
@@ -49,8 +50,9 @@ async def _use_tools(state: TaskState, generate: Generate, max_turns: int | None
         forecast.after_tools(results)
         if state.completed or SUBMISSION in state.store:
             return None
-        recent.append([(call.function, call.arguments, call.parse_error) for call in calls])
-        if recent.count(recent[-1]) == MAX_REPEATS:
+        new = {json.dumps([call.function, call.arguments, call.parse_error], sort_keys=True) for call in calls} - made
+        made, repeats = made | new, 1 if new else repeats + 1
+        if repeats == MAX_REPEATS:
             return "repeat_limit"
         if limit := forecast.limit_ahead():
             return limit

@@ -23,6 +23,7 @@ from inspect_ai.util import sample_limits
 from .. import faults
 from .._errors import CallFailed, RunStopped, without_surrogates
 from .._inspect import active_model, failure_of, history, last_call
+from ..calls.signs import spoilt
 from ..faults import Failure
 from ..scorers.replies import aborted, outage
 
@@ -36,6 +37,8 @@ async def take_turn(state: TaskState, generate: Generate) -> TaskState:
     attempt = 0
     while True:
         state = await _call(model, state, generate, fresh=attempt > 0)
+        if (call := last_call(model)) and (sign := spoilt(call)):
+            raise CallFailed(sign)
         if not (failure := _abort(model, state.output)):
             _check_token_cap(model, state.output)
             _replace_surrogates(state.output)
@@ -86,7 +89,7 @@ async def _call(model: Model, state: TaskState, generate: Generate, fresh: bool)
     except Exception as error:
         if not ((call := last_call(model)) and call.error):
             raise  # a limit
-        state.output = _failed_output(model, failure_of(error, model.api.api_key))
+        state.output = _failed_output(model, failure_of(error))
     except anyio.get_cancelled_exc_class():
         # As an error, and not a limit, the sample is asked again by a retry.
         remaining = sample_limits().time.remaining

@@ -68,7 +68,7 @@ def try_judge(task: Task, probes: Sequence[Probe], judge: JudgeChoice, replay: R
         dataset=[probe.sample.model_copy(update={"id": name}) for name, probe in by_id.items()],
         scorer=scorer,
         epochs=1,
-        metadata={"grading": "judge"},
+        metadata={"grading": "judge", "manifest": (task.metadata or {}).get("manifest", {})},
         viewer=None,
     )
     log = replay.run(trial, {(name, 1): Said(probe.reply, "stop") for name, probe in by_id.items()}, grader=grader)

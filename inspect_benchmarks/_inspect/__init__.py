@@ -1,0 +1,68 @@
+"""Every reliance on behaviour that Inspect does not document. tests/test_inspect_contract.py tests each."""
+
+from .batches import SentBatches, is_batching, mend_batchers
+from .commands import command, load_task_file, load_tasks, parse_arguments, resuming, task_parameters
+from .errors import failure_of, logged_failure, was_cancelled
+from .models import (
+    active_model,
+    address_of,
+    answered_by,
+    has_own_key,
+    loaded_by_hf,
+    model_info,
+    model_of,
+    replace_default_cap,
+)
+from .registry import PACKAGE, arguments_of, in_place_of, packaged_scorer, score_names, step_name, steps_of
+from .samples import (
+    History,
+    current_call,
+    finish_reason,
+    history,
+    last_call,
+    mask_in_transcript,
+    sample_question,
+    sample_tools,
+)
+from .watchdog import Probe, Watchdog, probe_scorer
+
+__all__ = [
+    "PACKAGE",
+    "History",
+    "Probe",
+    "SentBatches",
+    "Watchdog",
+    "active_model",
+    "address_of",
+    "answered_by",
+    "arguments_of",
+    "command",
+    "current_call",
+    "failure_of",
+    "finish_reason",
+    "has_own_key",
+    "history",
+    "in_place_of",
+    "is_batching",
+    "last_call",
+    "load_task_file",
+    "load_tasks",
+    "loaded_by_hf",
+    "logged_failure",
+    "mask_in_transcript",
+    "mend_batchers",
+    "model_info",
+    "model_of",
+    "packaged_scorer",
+    "parse_arguments",
+    "probe_scorer",
+    "replace_default_cap",
+    "resuming",
+    "sample_question",
+    "sample_tools",
+    "score_names",
+    "step_name",
+    "steps_of",
+    "task_parameters",
+    "was_cancelled",
+]

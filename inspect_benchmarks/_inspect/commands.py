@@ -1,0 +1,82 @@
+"""Inspect's command line. Private names are imported on use, so that a change breaks only what needs them."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from inspect_ai import Task
+from inspect_ai.log import list_eval_logs, read_eval_log
+from inspect_ai.util import registry_info
+
+if TYPE_CHECKING:
+    import click
+
+
+def load_task_file(path: str) -> None:
+    """Register what a task's file defines."""
+    from inspect_ai._eval.loader import load_file_tasks
+
+    load_file_tasks(Path(path).absolute())
+
+
+def load_tasks(spec: str, arguments: dict[str, Any]) -> list[Task]:
+    """The tasks that `inspect eval SPEC` would run."""
+    from inspect_ai._eval.loader import load_task_spec
+
+    return load_task_spec(spec, arguments)
+
+
+def task_parameters(name: str) -> list[str] | None:
+    """The arguments of a registered task, without building it."""
+    from inspect_ai._util.registry import registry_lookup
+
+    task = registry_lookup("task", name)
+    return list(registry_info(task).metadata["params"]) if task else None
+
+
+def command(name: str) -> "click.Command":
+    from inspect_ai._cli.main import inspect
+
+    return inspect.commands[name]
+
+
+def parse_arguments(pairs: Sequence[str], file: str | None = None) -> dict[str, Any]:
+    """`name=value` options such as -T, laid over a config file."""
+    from inspect_ai._cli.util import parse_cli_config
+
+    return parse_cli_config(list(pairs), file)
+
+
+@contextlib.contextmanager
+def resuming(location: str | None, metadata: Mapping[str, Any]) -> Iterator[None]:
+    """Make `inspect eval` go on from a log, if one is given, and lay this metadata over the task's.
+
+    `eval-retry` would build the models from the log, which holds their addresses and not their keys.
+    """
+    module: Any = import_module("inspect_ai._cli.eval")
+    evaluate = module.eval
+
+    def resume(**options: Any) -> Any:
+        started = dict(metadata)
+        if location:
+            options["tasks"] = previous = _previous_task(location, options["tasks"][0], options["task_args"])
+            started |= previous.log.eval.metadata or {}
+        return evaluate(**options | {"metadata": (options["metadata"] or {}) | started})
+
+    module.eval = resume
+    try:
+        yield
+    finally:
+        module.eval = evaluate
+
+
+def _previous_task(location: str, spec: str, arguments: dict[str, Any]) -> Any:
+    from inspect_ai._eval.loader import resolve_task_file_sandbox
+    from inspect_ai._eval.task.task import PreviousTask
+
+    header, path = read_eval_log(location, header_only=True), Path(location)
+    info = next(log for log in list_eval_logs(str(path.parent)) if log.name.endswith(f"/{path.name}"))
+    sandbox = resolve_task_file_sandbox(header.eval.task_file, header.eval.sandbox)
+    return PreviousTask(header.eval.task_id, spec, arguments, None, None, sandbox, header, info)

@@ -1,0 +1,166 @@
+"""Count what a run spends, and start a sample only if it and those in flight can be paid for."""
+
+import asyncio
+import fcntl
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
+
+import anyio
+from inspect_ai.event import ModelEvent
+from inspect_ai.log import Transcript, transcript
+from inspect_ai.model import Model
+
+from ..prices import PRICE, is_priced, price_of
+
+SPENT = "The budget is spent. A higher --budget resumes the run."
+ROUNDING = 1e-9  # dollars
+
+
+@dataclass
+class Budget:
+    limit: float
+    ledgers: list[str]  # files with a line of dollars for each call
+    unrecorded: float = 0  # spent by earlier starts that had no prices, and so in no ledger
+    pairs: int = 1  # how many tasks and models share it
+    _read: dict[str, tuple[int, float]] = field(default_factory=dict, repr=False)  # bytes so far, and their sum
+
+    def spent(self) -> float:
+        return self.unrecorded + sum(map(self.sum_of, self.ledgers))
+
+    def is_spent(self) -> bool:
+        return self.spent() + ROUNDING >= self.limit
+
+    def sum_of(self, ledger: str) -> float:
+        size, dollars = self._read.get(ledger, (0, 0.0))
+        try:
+            with open(ledger, "rb") as file:
+                file.seek(size)
+                lines, newline, _ = file.read().rpartition(b"\n")  # the rest is still being written
+        except FileNotFoundError:
+            return dollars
+        self._read[ledger] = size + len(lines + newline), dollars + sum(map(float, lines.split()))
+        return self._read[ledger][1]
+
+
+@dataclass
+class Costs:
+    """What the finished samples of one task and model have cost."""
+
+    count: int = 0
+    total: float = 0
+    most: float = 0
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.count
+
+    def add(self, dollars: float) -> None:
+        self.count, self.total, self.most = self.count + 1, self.total + dollars, max(self.most, dollars)
+
+    def leave_room(self, dollars: float, in_flight: int) -> bool:
+        """Whether that sum pays for the samples in flight and one more. With no cost known, one goes at a time.
+
+        Cheap samples finish first, and a few say little of the rest. So one in flight is reserved for at more than the
+        mean, by a margin that shrinks as more finish. benchmarks/budget.py measures the rule.
+        """
+        if not self.count:
+            return dollars > 0 and not in_flight
+        reserve = (self.total + 3 * self.most + min(in_flight, self.count) * self.mean) / self.count
+        return in_flight * reserve + self.mean <= dollars + ROUNDING
+
+
+class BudgetSpent(RuntimeError):
+    """Ends a sample between two turns, as an error, so that a resumed run asks it again."""
+
+
+class Account:
+    """A shard's spending. It is kept with or without a budget, as a later start may bring one.
+
+    Args:
+        ledger: The file that only this shard writes.
+        allowance: The sum that this file may reach, which is the shard's share of the budget.
+        costs: Of the samples that earlier starts finished.
+    """
+
+    current: ClassVar["Account | None"] = None  # in a shard's process. Under `inspect eval` there is none.
+
+    def __init__(self, ledger: str, budget: Budget | None, allowance: float, costs: Costs) -> None:
+        self.fault: str | None = None  # why the budget cannot be kept
+        self._ledger, self._budget, self._allowance, self._costs = ledger, budget, allowance, costs
+        self._paid: WeakKeyDictionary[Transcript, float] = WeakKeyDictionary()  # by each sample since it was admitted
+        self._in_flight: set[asyncio.Task[Any] | None] = set()
+        self._queue, self._ended = anyio.Lock(), anyio.Event()
+
+    def check(self, models: Sequence[Model]) -> str | None:
+        """Why a budget cannot be kept with these models, if it cannot."""
+        if not self._budget:
+            return None
+        return next((unpriced(str(model)) for model in models if not is_priced(model)), None)
+
+    async def admit(self) -> bool:
+        """Wait until the running sample can be paid for. False if it never will."""
+        if not self._budget:
+            return True
+        self.release()  # a sample that is tried again keeps its task
+        async with self._queue:
+            while not self._has_room(self._budget):
+                if not self._in_flight:
+                    return False
+                with anyio.move_on_after(1):
+                    await self._ended.wait()
+                # One whose sandbox fails to start is never settled.
+                self._in_flight = {task for task in self._in_flight if task and not task.done()}
+            self._in_flight.add(asyncio.current_task())
+        self._paid[transcript()] = 0
+        return True
+
+    def _has_room(self, budget: Budget) -> bool:
+        left = min(self._allowance - budget.sum_of(self._ledger), budget.limit - budget.spent())
+        return not budget.is_spent() and self._costs.leave_room(left, len(self._in_flight))
+
+    def release(self) -> None:
+        """Stop reserving for the running sample."""
+        if self._budget:
+            self._in_flight.discard(asyncio.current_task())
+            self._ended.set()
+            self._ended = anyio.Event()
+
+    def check_turn(self) -> None:
+        """Before each call of the model under test. No sample may pass the budget, or a whole pair's share of it."""
+        paid, budget = self._paid.get(transcript()), self._budget
+        if budget and paid and (budget.is_spent() or paid >= budget.limit / budget.pairs):
+            raise BudgetSpent(SPENT)
+
+    def charge(self, call: ModelEvent, dollars: float | None) -> None:
+        if dollars is None and self._budget:
+            self.fault = f"--budget cannot be kept: {call.model} has no known price, or its server counts no tokens."
+        if not dollars:
+            return
+        if (sample := transcript()) in self._paid:
+            self._paid[sample] += dollars
+            self._costs.most = max(self._costs.most, self._paid[sample])
+        try:
+            with open(self._ledger, "a") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)  # appending alone is not enough on NFS
+                file.write(f"{dollars!r}\n")
+        except OSError as error:
+            if self._budget:
+                self.fault = f"--budget cannot be kept, as {self._ledger} cannot be written: {error}"
+
+    def settle(self, calls: Sequence[ModelEvent], answered: bool) -> None:
+        """When a sample ends. One that failed, or came from the cache, says nothing of what the next will cost."""
+        for call in calls:
+            if PRICE not in (call.metadata or {}):  # no meter saw it
+                self.charge(call, price_of(call))
+        if answered and not any(call.cache == "read" for call in calls):
+            self._costs.add(self._paid.get(transcript(), 0))
+        self.release()
+
+
+def unpriced(model: str) -> str:
+    return (
+        f"--budget needs a price for {model}, and none is known at its address. "
+        "Give one with --model-cost-config FILE, as docs/cost.md shows."
+    )
