@@ -1,3 +1,4 @@
+import functools
 import gzip
 import io
 import itertools
@@ -16,6 +17,7 @@ from .servers import Response
 from .web import PUBLIC, page, redirect
 
 pytestmark = pytest.mark.anyio
+fetch_any = functools.partial(web_fetch, scope="any")
 
 PRIVATE = [
     "127.0.0.1",
@@ -54,7 +56,7 @@ async def test_html_pdf_and_plain_text_come_back_readable(web):
     latin = Response("café".encode("latin-1"), headers={"Content-Type": "text/plain; charset=iso-8859-1"})
     web.pages |= {"a.test/1": page("Otters hold hands."), "a.test/2": pdf("Owls hoot."), "a.test/3": latin}
     web.pages["b.test/"] = redirect("//a.test/x/../1")
-    texts = [await web_fetch()(f"http://{url}") for url in web.pages]
+    texts = [await fetch_any()(f"http://{url}") for url in web.pages]
     assert texts == ["Otters hold hands.", "Owls hoot.", "café", "Otters hold hands."]
 
 
@@ -72,7 +74,7 @@ async def test_html_pdf_and_plain_text_come_back_readable(web):
 async def test_a_page_is_decoded_as_it_declares(web, text, encoding, content_type, head):
     html = f"<html><head>{head}</head><body><article><p>{text}</p></article></body></html>"
     web.pages["a.test/"] = Response(html.encode(encoding), headers={"Content-Type": content_type})
-    assert await web_fetch()("http://a.test/") == text
+    assert await fetch_any()("http://a.test/") == text
 
 
 async def test_https_checks_the_certificate_against_the_name(web, monkeypatch, tmp_path):
@@ -82,9 +84,9 @@ async def test_https_checks_the_certificate_against_the_name(web, monkeypatch, t
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
     monkeypatch.setattr(web, "get_request", lambda: (context.wrap_socket(web.socket.accept()[0], True), ("", 0)))
     web.pages |= {"a.test/": page("Secure."), "b.test/": page("Impostor.")}
-    assert await web_fetch()("https://a.test/") == "Secure."
+    assert await fetch_any()("https://a.test/") == "Secure."
     with pytest.raises(ToolError, match="SSLError"):
-        await web_fetch()("https://b.test/")
+        await fetch_any()("https://b.test/")
 
 
 @pytest.mark.parametrize("address", PRIVATE)
@@ -93,21 +95,21 @@ async def test_a_name_that_leads_anywhere_private_is_never_connected_to(web, add
     web.pages["outside.test/"] = redirect("http://inside.test/")
     for url in ("http://inside.test/", "http://outside.test/"):
         with pytest.raises(ToolError, match="not on the public internet"):
-            await web_fetch(None)(url)
+            await fetch_any(None)(url)
     assert web.connections == [PUBLIC] and len(web.requests) == 1
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "2130706433", "0x7f.1", "[::1]", "a.test@127.1"])
 async def test_every_spelling_of_a_loopback_address_is_refused(web, host):
     with pytest.raises(ToolError, match="not on the public internet"):
-        await web_fetch(None)(f"http://{host}:{web.server_port}/")
+        await fetch_any(None)(f"http://{host}:{web.server_port}/")
     assert not web.connections
 
 
 async def test_the_address_checked_is_the_address_used(web):
     answers = iter([[PUBLIC], ["127.0.0.1"]])
     web.addresses["a.test"], web.pages["a.test/"] = answers.__next__, page("Fine.")
-    assert (await web_fetch()("http://a.test/"), web.connections) == ("Fine.", [PUBLIC])
+    assert (await fetch_any()("http://a.test/"), web.connections) == ("Fine.", [PUBLIC])
 
 
 async def test_a_page_that_never_ends_is_given_up_on(web, monkeypatch):
@@ -118,7 +120,7 @@ async def test_a_page_that_never_ends_is_given_up_on(web, monkeypatch):
     monkeypatch.setattr(_download, "SECONDS", 2)
     web.pages["a.test/"] = lambda: Response(drip())
     with pytest.raises(ToolError, match="more than 2 seconds"):
-        await web_fetch()("http://a.test/")
+        await fetch_any()("http://a.test/")
 
 
 @pytest.mark.parametrize(
@@ -136,7 +138,7 @@ async def test_a_page_that_never_ends_is_given_up_on(web, monkeypatch):
 async def test_limits(web, monkeypatch, response, message):
     web.pages["a.test/"] = response
     with pytest.raises(ToolError, match=message):
-        await web_fetch()("http://a.test/")
+        await fetch_any()("http://a.test/")
 
 
 @pytest.mark.parametrize(
@@ -153,7 +155,7 @@ async def test_limits(web, monkeypatch, response, message):
 async def test_a_leak_is_blocked_without_saying_why(web, response):
     web.pages["a.test/"] = response
     with pytest.raises(ToolError, match=r"^This page is not available\.$"):
-        await web_fetch(max_response_chars=100)("http://a.test/")
+        await fetch_any(max_response_chars=100)("http://a.test/")
     assert len(web.requests) == 1
 
 
@@ -177,3 +179,9 @@ async def test_a_leak_is_blocked_without_saying_why(web, response):
 )
 def test_which_spellings_count_as_seen(text, url, seen):
     assert was_seen(url, text, []) == seen
+
+
+async def test_by_default_a_url_that_was_never_given_is_not_requested(web):
+    with pytest.raises(ToolError, match="Only a URL that has appeared"):
+        await web_fetch()("http://a.test/composed")
+    assert not web.connections

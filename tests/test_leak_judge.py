@@ -85,7 +85,7 @@ def test_a_doubtful_or_failed_reading_is_neither_clean_nor_confirmed(lab, run):
         result = audit(log, judge=JUDGE)
         assert [sample["status"] for sample in result.judged["samples"]] == [status], reply
         assert (result.flagged, result.judged["accuracy"], result.judged["accuracy_at_least"]) == ([], 0.75, 0.5)
-        assert not result.clean and status.upper() in str(result) and "Nothing suspect" not in str(result)
+        assert not result.clean and status.upper() in str(result) and "found no leak" not in str(result)
     lab.models["judge"] = fail(401, "Wrong key: lab-key")
     printed = cli("audit", log, "--judge", JUDGE)
     assert printed.exit_code == 1 and "failed: 2" in printed.stdout and "Wrong key" in printed.stdout

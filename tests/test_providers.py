@@ -156,6 +156,26 @@ def test_an_answer_planted_in_every_field_never_reaches_the_model(lab, search, c
     assert (json.loads(request.body) if request.body else parse_qs(urlsplit(request.path).query)) == sent
 
 
+PICTURE = "https://huggingface.co/picture.png"
+
+
+@pytest.mark.parametrize(
+    ("provider", "key", "fields"),
+    [
+        ("exa", "results", {"favicon": PICTURE, "image": PICTURE, "extras": {"imageLinks": [PICTURE]}}),
+        ("tavily", "results", {"favicon": PICTURE, "images": [PICTURE]}),
+        ("serper", "organic", {"imageUrl": PICTURE, "thumbnailUrl": PICTURE}),
+        ("searxng", "results", {"img_src": PICTURE, "thumbnail": PICTURE, "thumbnail_src": PICTURE}),
+        ("brave", "results", {"thumbnail": {"original": PICTURE}, "meta_url": {"favicon": PICTURE}}),
+    ],
+)
+def test_a_picture_on_a_blocked_host_is_left_out_and_its_result_shown(lab, clock, provider, key, fields):
+    reply = {key: [{"title": "Otters", "url": FINE} | fields]}
+    clock.serve(lambda request: Response({"web": reply} if provider == "brave" else reply))
+    log = run(lab, SEARCH, search_provider=provider)
+    assert outputs(lab) == [f"Otters\nURL: {FINE}"] and cli_json("audit", log.location)["flagged"] == []
+
+
 def test_searxngs_infobox_attributes_are_shown(lab, clock):
     attributes = [{"label": "Legs", "value": 4}, {"label": "Map", "image": {"src": "https://a.test/m.png", "alt": "m"}}]
     box = {"infobox": "Otter", "id": FINE, "content": "A mammal.", "attributes": attributes}

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from inspect_benchmarks import hle
+from inspect_benchmarks.solvers import toolkit
 from inspect_benchmarks.tools import _authors, _search
 
 from .runs import cli, cli_json, evaluate, grades, item, metrics, questions, reported
@@ -72,7 +73,7 @@ def leaky_run(lab, search, web):
     search.respond = lambda request: Response(PLANTED)
     web.pages |= {"short.test/": redirect("http://scale.com/key"), "scale.com/key": page(SECRET)}
     steps = call("web_search", query="otters"), call("web_fetch", url="http://short.test/")
-    return lambda **arguments: run(lab, *steps, tools=["web_search", "web_fetch"], **arguments)
+    return lambda **arguments: run(lab, *steps, tools=["web_search", "web_fetch"], fetch_scope="any", **arguments)
 
 
 def test_a_planted_answer_never_reaches_the_model(lab, leaky_run):
@@ -104,6 +105,18 @@ def test_an_old_run_is_audited_against_a_newer_list(lab, search):
     assert cli("audit", log.location).exit_code == 0
 
 
+def test_the_audit_opens_a_blocklist_file_only_when_the_command_names_it(lab, search):
+    search.respond = lambda request: Response({"organic": [{"title": "t", "link": "https://new.test/key"}]})
+    Path("own.txt").write_text("other.test")
+    log = run(lab, call("web_search", query="q"), search_blocklist="own.txt")
+    Path("own.txt").write_text(f"password = {SECRET}")
+    result = cli("audit", log.location)
+    assert result.exit_code == 0 and SECRET not in result.output
+    assert "on the blocklist default" in result.output and "give it with --blocklist" in result.output
+    Path("own.txt").write_text("new.test")
+    assert cli_json("audit", log.location, "--blocklist", "own.txt")["flagged"] == ["q0"]
+
+
 QUESTION = "Item 0? Which small river mammal is known to hold hands with its partner while asleep?"
 QUERIES = {  # the lists under which each is refused
     "humanitys last-exam otter": "default strict",
@@ -112,7 +125,7 @@ QUERIES = {  # the lists under which each is refused
     "otter (site:a.org|site:*.scale.com)": "default strict",
     "otter arxiv 2501.14249": "default strict",
     "otter site:github.com": "strict",
-    '"small river mammal is known to HOLD hands"': "strict",
+    '"small river mammal is known to HOLD hands"': "default strict",
     "otter -site:huggingface.co": "",
     "HLE elastase inhibitor": "",
     "river mammal hold hands asleep site:upscale.com": "",
@@ -199,11 +212,33 @@ def test_what_one_sample_saw_is_not_seen_by_another(lab, web):
     assert (len(web.requests), metrics(log)["tool_errors"]) == (1, 0.5)
 
 
-def test_fetch_scope_is_part_of_the_protocol_only_where_it_is_narrowed(lab):
+def test_a_fetched_pages_links_are_shown_and_seen_unless_they_are_blocked(lab, web):
+    body = 'Otters float on their backs, as <a href="next.html?a=1&amp;b=2">the next page</a> tells at length. ' * 5
+    menu = '<nav><a href="/menu">Menu</a> <a href="http://scale.com/key">Key</a> <a href="http://[">Bad</a></nav>'
+    html = Response(
+        f"<html><body>{menu}<article><p>{body}</p></article></body></html>", headers={"Content-Type": "text/html"}
+    )
+    web.pages |= {"a.test/": redirect("/docs/first.html"), "a.test/docs/first.html": html}
+    web.pages |= {f"a.test/{path}": page("Fine.") for path in ("docs/next.html?a=1&b=2", "menu", "other")}
+    wanted = ["menu", "", "docs/next.html?a=1&b=2", "menu", "other", "docs/next.html?a=3"]
+    steps = [*(fetch(f"http://a.test/{path}") for path in wanted), fetch("http://scale.com/key")]
+    run(lab, *steps, tools="web_fetch", fetch_scope="seen", system_prompt="Start at http://a.test/ for facts.")
+    assert [request.path for request in web.requests] == ["/", "/docs/first.html", "/docs/next.html?a=1&b=2", "/menu"]
+    assert "[the next page](http://a.test/docs/next.html?a=1&b=2)" in outputs(lab)[1]
+
+
+def test_the_default_scope_is_seen_and_draws_no_warning(monkeypatch):
+    warnings = []
+    monkeypatch.setattr(toolkit.logger, "warning", warnings.append)
+    kits = [toolkit.toolkit(names, False, None, "serper", None, 100) for names in (False, "web_search", "web_fetch")]
+    assert ([kit.protocol.get("fetch_scope") for kit in kits], warnings) == ([None, None, "seen"], [])
+
+
+def test_the_log_records_the_fetch_scope_and_runs_that_differ_in_it_are_not_compared(lab):
     wide, narrow = (run(lab, tools="web_fetch", count=2, fetch_scope=scope) for scope in ("any", "seen"))
-    assert "fetch_scope" not in wide.eval.metadata["manifest"]["protocol"]
+    assert [log.eval.metadata["fetch_scope"] for log in (wide, narrow)] == ["any", "seen"]
     refusal = cli("compare", wide.location, narrow.location)
-    assert refusal.exit_code == 2 and "fetch_scope is unset against seen" in refusal.output
+    assert refusal.exit_code == 2 and "fetch_scope is any against seen" in refusal.output
 
 
 def test_the_authors_file_gates_a_whole_run_and_the_log_says_whose_it_is(lab, search, web, monkeypatch):
@@ -221,11 +256,12 @@ def test_the_authors_file_gates_a_whole_run_and_the_log_says_whose_it_is(lab, se
     search.respond = lambda request: Response({"organic": results})
     web.pages["a.test/"] = page(SECRET, title="grand quiz")
     steps = [call("web_search", query=query) for query in ("otters", "grand quiz", "x site:answers.test", QUESTION)]
-    settings = {"tools": ["web_search", "web_fetch"], "search_blocklist": authors_file()}
+    settings = {"tools": ["web_search", "web_fetch"], "search_blocklist": authors_file(), "fetch_scope": "any"}
     log = run(lab, *steps, fetch("http://a.test/"), data=questions(1, question=QUESTION), **settings)
     assert "They swim." in outputs(lab)[0] and SECRET not in "".join(outputs(lab)) and len(search.requests) == 1
     assert threads and threading.main_thread() not in threads  # which runs the event loop
-    audit, digest = cli_json("audit", log.location), hashlib.sha256(Path("blocklist.json").read_bytes()).hexdigest()
+    audit = cli_json("audit", log.location, "--blocklist", "blocklist.json")
+    digest = hashlib.sha256(Path("blocklist.json").read_bytes()).hexdigest()
     assert (audit["totals"]["blocked"], audit["totals"]["refused"], audit["flagged"]) == (7, 3, [])
     assert (log.eval.metadata["blocklist_sha256"], log.eval.metadata["blocklist_published"]) == (digest, False)
     monkeypatch.setattr(_authors, "PUBLISHED_SHA256", digest)

@@ -13,7 +13,7 @@ from .. import stats
 from ..figures import question_scores
 from ..results.logs import LogSource, Scores, damaged, read_header
 from ..scorers import Judge
-from ..tools import BUNDLED, EVENT_SOURCE, Blocklist, addresses_in, marker_in
+from ..tools import BUNDLED, EVENT_SOURCE, QUOTES, REPEATS, Blocklist, addresses_in, copied_span, marker_in, quoted_span
 from ._figures import percent
 from ._json import AuditJson, JudgedAuditJson, jsonable
 from ._judged_audit import Findings, judge_samples, summary, summary_lines, unsettled
@@ -38,8 +38,19 @@ class Audit:
 
     @property
     def clean(self) -> bool:
-        """Nothing suspect reached the model, and a judge left no answer in doubt."""
+        """No check found a leak, and a judge left no answer in doubt."""
         return not (self.flagged or unsettled(self.judged))
+
+    @property
+    def checked(self) -> list[str]:
+        """What was looked for."""
+        return [
+            f"addresses on the blocklist {self.blocklist}",
+            "the benchmark's canary and name",
+            "searches that quote the question",
+            "results that repeat a long span of it",
+            *([f"copies in other words behind correct answers, by {self.judged['judge']}"] if self.judged else []),
+        ]
 
     def to_dict(self) -> AuditJson:
         """What `--json` prints."""
@@ -47,9 +58,7 @@ class Audit:
 
     def __repr__(self) -> str:
         lines = [line for sample in self.samples for line in _sample_lines(sample)]
-        lines.append(
-            f"Checked against the blocklist {self.blocklist}; the run used: {self.run_blocklist or 'no web tools'}."
-        )
+        lines += self._scope_lines()
         lines.append(", ".join(f"{name}: {count:,}" for name, count in self.totals.items()))
         lines.append(
             f"Accuracy: {percent(self.accuracy)} over all, {percent(self.accuracy_without_flagged)} "
@@ -57,10 +66,18 @@ class Audit:
         )
         lines += summary_lines(self.judged) if self.judged else []
         if self.flagged or self.clean:
-            lines.append(f"{'Something' if self.flagged else 'Nothing'} suspect reached the model.")
+            lines.append("Something suspect reached the model." if self.flagged else "These checks found no leak.")
         if count := unsettled(self.judged):
             lines.append(f"Correct answers that are neither cleared nor confirmed: {count:,}.")
         return "\n".join(map(printable, lines))
+
+    def _scope_lines(self) -> Iterator[str]:
+        yield f"Checked for: {'; '.join(self.checked)}."
+        if not self.judged:
+            yield "Not checked: a copy in other words on a site that is not listed. --judge MODEL looks for those."
+        yield f"The run's blocklist: {self.run_blocklist or 'none, as it had no web tools'}."
+        if self.blocklist == "default" and self.run_blocklist not in (*BUNDLED, "off", None):
+            yield "A file that a log names is not opened. To check against it, give it with --blocklist."
 
 
 def audit(
@@ -75,8 +92,8 @@ def audit(
 
     Args:
         log: The log to check.
-        blocklist: `default`, `strict` or a file. By default today's version of the run's own list,
-            or `default` if the run had none or its file is gone.
+        blocklist: `default`, `strict` or a file. By default today's version of the run's own list if that is
+            a bundled one, and otherwise `default`: a file that the log names is never opened.
         judge: A model to read the tool results behind each correct answer, for copies that no list names.
         judge_base_url: An OpenAI-compatible endpoint that serves the judge.
         judge_api_key_var: The name of the environment variable that holds its key.
@@ -86,8 +103,7 @@ def audit(
     reader = Judge(judge, judge_base_url, judge_api_key_var) if judge else None
     header = read_header(log)
     used = (header.eval.metadata or {}).get("blocklist")
-    own = used if used in BUNDLED or (used and os.path.isfile(used)) else "default"
-    patterns = Blocklist.load(blocklist or own)
+    patterns = Blocklist.load(blocklist or (used if used in BUNDLED else "default"))
     attempts, attempt_of = [], Scores.of(header).attempt_of
     correct = (sample for sample in _samples(header) if attempt_of(sample).outcome == "correct")
     judged = judge_samples(correct, reader) if reader else {}
@@ -129,14 +145,17 @@ def _findings(sample: EvalSample, patterns: Blocklist, judged: Findings) -> dict
     seen = {url: "web_search" for note in searched for url in note["shown"]}
     seen |= {url: "web_fetch" for note in fetched for url in note["shown"]}
     ours = {"web_search", "web_fetch", "python"} - {note["tool"] for note in called}
-    leaks = []
+    question = _question(sample)
+    sent = [("web_search", note["query"]) for note in searched if note["shown"]]
+    sent += [(note["tool"], note["request"]) for note in called]
+    leaks = [{"tool": tool, "rule": QUOTES, "evidence": query} for tool, query in sent if quoted_span(query, question)]
     # The outputs are what the model really got, whatever the tools say they did.
     for output in tool_outputs(sample):
         if output.tool not in ours:
             seen |= dict.fromkeys(addresses_in(output.text), output.tool)
         elif output.tool == "web_search":
             seen |= dict.fromkeys(re.findall(r"^ *URL: (\S+)", output.text, re.MULTILINE), "web_search")
-        if breach := _breach(output, patterns, is_code=output.tool == "python" and output.tool in ours):
+        if breach := _breach(output, question, patterns, is_code=output.tool == "python" and output.tool in ours):
             leaks.append({"tool": output.tool, "rule": breach[0], "evidence": breach[1]})
     if (finding := judged.get((str(sample.id), sample.epoch))) and finding.found_in:
         leaks.append({"tool": finding.found_in.tool, "rule": "judge", "evidence": finding.quotation or ""})
@@ -157,13 +176,22 @@ def _findings(sample: EvalSample, patterns: Blocklist, judged: Findings) -> dict
     }
 
 
-def _breach(output: ToolOutput, patterns: Blocklist, is_code: bool) -> tuple[str, str] | None:
+def _question(sample: EvalSample) -> str:
+    given = sample.input
+    return given if isinstance(given, str) else "\n".join(message.text for message in given if message.role == "user")
+
+
+def _breach(output: ToolOutput, question: str, patterns: Blocklist, is_code: bool) -> tuple[str, str] | None:
     """The rule that a text breaks, and the evidence."""
     marker = marker_in(output.text)
-    if is_code:  # code that prints the benchmark's name got it from the model itself
+    if is_code:  # code that prints the benchmark's name or the question got it from the model itself
         return marker if marker and marker[0] == "canary" else None
-    rule = None if marker else patterns.screen([], [output.text])
-    return (rule, f"the result of {output.arguments[:200]}") if rule else marker
+    if marker:
+        return marker
+    if span := copied_span(output.text, question):
+        return REPEATS, span
+    rule = patterns.screen([], [output.text])
+    return (rule, f"the result of {output.arguments[:200]}") if rule else None
 
 
 def _sample_lines(sample: dict[str, Any]) -> Iterator[str]:

@@ -40,7 +40,7 @@ def toolkit(
     max_turns: int | None,
     max_chars: int,
     *,
-    fetch_scope: str = "any",
+    fetch_scope: str = "seen",
     stateful: bool = False,
     packages: str | None = None,
 ) -> Toolkit:
@@ -48,7 +48,7 @@ def toolkit(
     names = _tool_names(wanted)
     blocklist = _blocklist(search_blocklist) if names or custom or search_blocklist else None
     scope = arguments.choice("fetch_scope", fetch_scope, tools.FETCH_SCOPES)
-    if scope != "any" and "web_fetch" not in names:
+    if scope != "seen" and "web_fetch" not in names:
         logger.warning("fetch_scope has no effect, as web_fetch is not among the tools.")
     provider = arguments.choice("search_provider", provider, tools.PROVIDERS)
     kit = Toolkit(max_turns, {"tools": names, "submit_tool": submit})
@@ -85,8 +85,7 @@ def _add_web_tools(
         kit.protocol["search_provider"] = provider
     if "web_fetch" in names:
         kit.tools.append(tools.web_fetch(gate, max_chars, scope))
-        if scope != "any":  # left out otherwise, as in the logs that were written before there was a choice
-            kit.protocol["fetch_scope"] = scope
+        kit.protocol["fetch_scope"] = scope
 
 
 def _add_custom_tools(

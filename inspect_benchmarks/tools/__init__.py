@@ -13,6 +13,10 @@ from ._providers import PROVIDERS as PROVIDERS
 from ._providers import check_provider as check_provider
 from ._python import check_sandbox as check_sandbox
 from ._python import default_sandbox, python
+from ._quoting import QUOTES as QUOTES
+from ._quoting import REPEATS as REPEATS
+from ._quoting import copied_span as copied_span
+from ._quoting import quoted_span as quoted_span
 from ._search import web_search
 from ._text import addresses_in as addresses_in
 

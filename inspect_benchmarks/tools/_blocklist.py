@@ -35,9 +35,6 @@ class Blocklist:
         self._anywhere: list[_Pattern] = []
         patterns = []
         for place, line in lines:
-            if line == "@strict":
-                patterns.append(line)
-                continue
             pattern = _compile(line, place)
             if "*" in pattern.host:
                 self._wild_hosts.append(pattern)
@@ -46,7 +43,6 @@ class Blocklist:
             patterns.append(line)
         if not (patterns or authors):
             raise ValueError(f"The blocklist {name} has no patterns. Add some, or pass search_blocklist=false.")
-        self.strict = "@strict" in patterns or authors is not None  # their protocol also refuses to quote the question
         self.sha256 = (
             authors.sha256 if authors else hashlib.sha256("\n".join(sorted(set(patterns))).encode()).hexdigest()
         )
@@ -58,7 +54,7 @@ class Blocklist:
         path, text = _read(name)
         if text.lstrip().startswith("{"):
             return cls(name, (), AuthorsRules(path, text))
-        return cls(name, _lines(name, path, text))
+        return cls(name, _lines(path, text))
 
     def match(self, url: str) -> str | None:
         """The pattern that blocks `url`, or None."""
@@ -87,13 +83,11 @@ def _read(source: str) -> tuple[Path, str]:
     return path, read_text(path)
 
 
-def _lines(source: str, path: Path, text: str) -> Iterator[tuple[str, str]]:
-    if source == "strict":
-        yield source, "@strict"
+def _lines(path: Path, text: str) -> Iterator[tuple[str, str]]:
     for number, written in enumerate(text.splitlines(), 1):
         line = re.sub(r"(?:^|\s)#.*", "", written).strip()
         if line.startswith("@") and line[1:] in BUNDLED:
-            yield from _lines(line[1:], *_read(line[1:]))
+            yield from _lines(*_read(line[1:]))
         elif line:
             yield f"{path}, line {number}", line
 

@@ -101,20 +101,20 @@ def _error_texts(error: BaseException) -> list[str]:
 
 async def _screen(gate: Gate, name: str, request: str, output: str | Sequence[Any]) -> None:
     """Withhold all of it or none: nothing says which of its words came from which of its sources."""
-    if breach := await anyio.to_thread.run_sync(_breach, gate, output):
+    if breach := await anyio.to_thread.run_sync(_breach, gate, output, sample_question()):
         gate.record("blocked", rule=breach[0], url=breach[1], requested=request)
         raise ToolError("This result is not available.") from None
     gate.record("called", tool=name, request=request)
 
 
-def _breach(gate: Gate, output: str | Sequence[Any]) -> tuple[str, str | None] | None:
+def _breach(gate: Gate, output: str | Sequence[Any], question: str) -> tuple[str, str | None] | None:
     """The rule that the output breaks, if any, and the address that breaks it."""
     parts = [output] if isinstance(output, str) else output
     if gate.blocklist and any(isinstance(part, ContentDocument) for part in parts):
         return "a document cannot be screened", None
     texts = [text for part in parts for text in strings_in(part) if not _is_encoded_media(part, text)]
     urls = addresses_in("\n".join(texts))
-    if not (rule := gate.blocks(urls, texts)):
+    if not (rule := gate.blocks(urls, texts, question=question)):
         return None
     return rule, next((url for url in urls[:200] if gate.blocks([url]) == rule), None)
 

@@ -9,11 +9,11 @@ from pydantic import JsonValue
 
 from .._errors import without_surrogates
 from ._blocklist import Blocklist
+from ._quoting import QUOTES, REPEATS, copied_span, quoted_span
 from ._text import addresses_in, unescaped
 from ._urls import decoded, unquoted
 
 EVENT_SOURCE = "inspect_benchmarks.web"
-QUOTED_WORDS = 8  # a query may not repeat this many words of the question in a row, under `strict`
 
 _GAP = r"[\W_]{0,6}"
 _MARKERS = {
@@ -45,14 +45,16 @@ class Gate:
     def __init__(self, blocklist: str | os.PathLike[str] | None) -> None:
         self.blocklist = None if blocklist is None else Blocklist.load(blocklist)
 
-    def blocks(self, urls: Sequence[str], texts: Sequence[str] = (), title: str = "") -> str | None:
+    def blocks(self, urls: Sequence[str], texts: Sequence[str] = (), title: str = "", question: str = "") -> str | None:
         """The rule that stops this content, if any."""
         if self.blocklist is None:
             return None
         if pattern := self.blocklist.screen(urls, texts, title):
             return pattern
-        marker = marker_in("\n".join([*texts, *urls]))
-        return marker[0] if marker else None
+        content = "\n".join([*texts, *urls])
+        if marker := marker_in(content):
+            return marker[0]
+        return REPEATS if copied_span(content, question) else None
 
     def refuses(self, query: str, question: str) -> str | None:
         """The rule that stops this search, if any."""
@@ -61,18 +63,13 @@ class Gate:
         plain = decoded(query)
         if re.search(r"\bhle\b", plain) and _ABBREVIATED.search(plain):
             return "benchmark name"
-        if self.blocklist.strict and _spans(plain) & _spans(decoded(question)):
-            return "quotes the question"
+        if quoted_span(query, question):
+            return QUOTES
         return self.blocks(addresses_in(_EXCLUDED.sub(" ", plain)), [query])
 
     def record(self, action: str, **facts: JsonValue) -> None:
         blocklist = self.blocklist.name if self.blocklist else "off"
         transcript().info({"action": action, **facts, "blocklist": blocklist}, source=EVENT_SOURCE)
-
-
-def _spans(text: str) -> set[tuple[str, ...]]:
-    words = re.findall(r"\w+", text)
-    return {tuple(words[start : start + QUOTED_WORDS]) for start in range(len(words) - QUOTED_WORDS + 1)}
 
 
 def clip(text: str, limit: int) -> str:

@@ -6,6 +6,7 @@ None is asked for a generated answer, and only the fields named here are ever sh
 import html
 import math
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,7 +16,8 @@ from ._text import strings_in
 
 RESULTS = 10  # a page of Serper's
 
-_LINK_FIELDS = ("link", "url", "website", "descriptionLink", "sourceLink", "imageUrl", "id")
+_LINK_FIELDS = ("link", "url", "website", "descriptionLink", "sourceLink", "id")
+_PICTURE_FIELD = re.compile(r"(?:favicon|icon|image|img|logo|thumbnail)s?(?:_?(?:[uU]rl|src|Links))?|meta_url|profile")
 _PANEL_FIELDS = ("question", "answer", "type", "date", "publishedDate", "snippet", "content", "description")
 
 Json = dict[str, Any]
@@ -115,12 +117,7 @@ def _ask_brave(query: str, key: str) -> Json:
 
 
 def _read_brave(reply: Json) -> list[Result]:
-    # These three hold pictures on Brave's own host, which a rule against its result pages could match.
-    pages = [
-        {name: value for name, value in page.items() if name not in ("meta_url", "profile", "thumbnail")}
-        for web in _items(reply.get("web"))
-        for page in _items(web.get("results"))
-    ]
+    pages = [page for web in _items(reply.get("web")) for page in _items(web.get("results"))]
     return [
         result._replace(title=html.unescape(result.title), text=_unescaped_prose(result.text))
         for result in _pages(pages, ("age", "description"))
@@ -170,6 +167,11 @@ def check_provider(name: str) -> None:
     _ = provider.key, provider.url, provider.chosen_rate
 
 
+def without_pictures(fields: Json) -> Json:
+    """A picture is never shown, so its host neither blocks a result nor counts as its source."""
+    return {name: value for name, value in fields.items() if not _PICTURE_FIELD.fullmatch(name)}
+
+
 def _items(value: Any) -> list[Json]:
     items = value if isinstance(value, list) else [value]
     return [{"answer": item} if isinstance(item, str) else item for item in items if isinstance(item, dict | str)]
@@ -187,8 +189,6 @@ def _result(kind: str, item: Json) -> Result:
     """A result or a panel, with any attributes and sitelinks."""
     own = {name: value for name, value in item.items() if name != "sitelinks"}
     urls, text = _urls(own), "\n".join([_text(own, _PANEL_FIELDS), *_attributes(own.get("attributes"))])
-    if kind == "knowledgeGraph" and not own.get("descriptionLink"):
-        urls = [url for url in urls if url != own.get("imageUrl")]  # a picture vouches for no text
     parts = tuple(_result("sitelink", link) for link in _items(item.get("sitelinks")))
     return Result(kind, urls, _title(own), text.lstrip("\n"), strings_in(own), parts)
 

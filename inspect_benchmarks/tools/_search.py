@@ -41,7 +41,8 @@ def web_search(
         """
         nonlocal failures
         _check_length(query, PROVIDERS[provider])
-        if rule := await anyio.to_thread.run_sync(gate.refuses, query, sample_question()):
+        question = sample_question()
+        if rule := await anyio.to_thread.run_sync(gate.refuses, query, question):
             gate.record("refused", query=query, rule=rule)
             raise ToolError("This query is not allowed. Search for the subject matter in your own words.")
         try:
@@ -57,7 +58,7 @@ def web_search(
         failures = 0
         shown: list[JsonValue] = []
         blocked: list[JsonValue] = []
-        text = "\n\n".join(await anyio.to_thread.run_sync(_passing, gate, results, shown, blocked))
+        text = "\n\n".join(await anyio.to_thread.run_sync(_passing, gate, question, results, shown, blocked))
         gate.record("searched", query=query, shown=shown, blocked=blocked)
         return clip(text or "No results.", max_response_chars)
 
@@ -73,16 +74,18 @@ def _check_length(query: str, provider: Provider) -> None:
         raise ToolError(f"The query is too long. Use at most {provider.max_words} words.")
 
 
-def _passing(gate: Gate, results: list[Result], shown: list[JsonValue], blocked: list[JsonValue]) -> list[str]:
+def _passing(
+    gate: Gate, question: str, results: list[Result], shown: list[JsonValue], blocked: list[JsonValue]
+) -> list[str]:
     texts = []
     for result in results:
-        rule = gate.blocks(result.urls, [result.text, *result.strings], result.title)
+        rule = gate.blocks(result.urls, [result.text, *result.strings], result.title, question)
         if gate.blocklist and not result.urls:
             rule = rule or "names no source"
         if rule:
             blocked.append({"kind": result.kind, "url": next(iter(result.urls), None), "rule": rule})
         elif result.text:
             shown.extend(result.urls)
-            parts = [textwrap.indent(part, "  ") for part in _passing(gate, list(result.parts), shown, blocked)]
-            texts.append("\n".join([result.text, *parts]))
+            parts = _passing(gate, question, list(result.parts), shown, blocked)
+            texts.append("\n".join([result.text, *(textwrap.indent(part, "  ") for part in parts)]))
     return texts

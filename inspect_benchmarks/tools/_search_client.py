@@ -11,7 +11,7 @@ from anyio import sleep
 from .. import faults
 from .._errors import RunStopped, without_secret
 from ._pacing import Pacer
-from ._providers import Provider, Result, SearchFailed
+from ._providers import Provider, Result, SearchFailed, without_pictures
 
 if TYPE_CHECKING:
     from requests import Response
@@ -78,7 +78,7 @@ def _results(provider: Provider, response: "Response") -> list[Result]:
 
 def _json(response: "Response") -> object:
     try:
-        return response.json()
+        return response.json(object_hook=without_pictures)
     except ValueError:
         return None
 
