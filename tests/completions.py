@@ -6,6 +6,7 @@ import re
 from .servers import Response, Server, fail
 
 SERVED = "openai-api-completions/raw/model"
+FIRST_BYTE, LAST_BYTE = "<0xE4>", "<0xB8>"  # tokens that are part of a character
 FILLERS = {f" word{n}": -5 - n / 100 for n in range(30)}
 
 
@@ -34,7 +35,9 @@ class Completions(Server):
         top = dict(sorted(chances.items(), key=lambda item: -item[1])[: body["logprobs"]])
         token = next((token for token in body.get("logit_bias", {}) if token in chances), next(iter(top)))
         logprobs = None
-        if self.kind == "llama.cpp":
+        if self.kind == "llama.cpp" and token == LAST_BYTE:
+            return fail(500, "Failed to parse input at pos 0: \ufffd")
+        if self.kind == "llama.cpp" and token != FIRST_BYTE:
             listed = [{"token": text, "logprob": value} for text, value in top.items()]
             logprobs = {"content": [{"token": token, "logprob": chances[token], "top_logprobs": listed}]}
         elif self.kind == "vllm":
@@ -42,7 +45,12 @@ class Completions(Server):
             values = [self.next_tokens("".join(echoed[:n])).get(t, -9.0) if n else None for n, t in enumerate(echoed)]
             logprobs = {"tokens": [*echoed, token], "token_logprobs": [*values, chances[token]]}
             logprobs["top_logprobs"] = [None] * len(echoed) + [top]
-        choice = {"index": 0, "text": token, "logprobs": logprobs, "finish_reason": "length"}
+        choice = {
+            "index": 0,
+            "text": token.replace(FIRST_BYTE, "\ufffd"),
+            "logprobs": logprobs,
+            "finish_reason": "length",
+        }
         usage = {"prompt_tokens": len(prompt), "completion_tokens": 1, "total_tokens": len(prompt) + 1}
         reply = {"id": "1", "object": "text_completion", "created": 0, "model": "model"}
         return Response(reply | {"choices": [choice], "usage": usage})

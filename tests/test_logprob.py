@@ -11,7 +11,7 @@ from inspect_ai.log import read_eval_log
 from inspect_benchmarks import hle, mmlu
 from inspect_benchmarks.scorers import chosen_letter
 
-from .completions import SERVED, Completions
+from .completions import FIRST_BYTE, LAST_BYTE, SERVED, Completions
 from .runs import MODEL, cli, cli_json, evaluate, grade, grades, metrics, newest_log, reported, write_rows
 from .servers import fail
 from .test_mmlu import quiz
@@ -85,6 +85,13 @@ def test_letters_outside_the_top_tokens_are_asked_for(server, kind):
     server.kind, server.next_tokens = kind, lambda prompt: UNLIKELY | {" C": -1.0}
     (found,) = grades(run()).values()
     assert (found.metadata["logprobs"], len(server.requests)) == ({"A": -12, "B": -11, "C": -1, "D": -14}, 4)
+
+
+@pytest.mark.parametrize("byte", [FIRST_BYTE, LAST_BYTE])
+def test_llama_cpp_is_asked_again_if_its_likeliest_token_is_part_of_a_character(server, byte):
+    server.kind, server.next_tokens = "llama.cpp", lambda prompt: UNLIKELY | {byte: -0.1, " C": -1.0}
+    (found,) = grades(run(log_model_api=False)).values()
+    assert found.metadata["logprobs"] == {"A": -12, "B": -11, "C": -1, "D": -14}
 
 
 def test_a_letter_of_two_tokens_is_their_sum(server):

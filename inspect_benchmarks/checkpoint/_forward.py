@@ -36,7 +36,9 @@ class Forward:
         self._model = model
         self._parameters = inspect.signature(model.forward).parameters
         self._prefixes: dict[Tokens, PrefixCache] = {}  # the one last used comes last
-        on_cpu = model.device.type == "cpu"
+        # Offloaded weights are on no device. The model then moves its input to wherever it computes.
+        self._device = torch.device("cpu") if model.device.type == "meta" else model.device
+        on_cpu = self._device.type == "cpu"
         self.batch_tokens = batch_tokens or (CPU_BATCH_TOKENS if on_cpu else ACCELERATOR_BATCH_TOKENS)
         self.shares_prefixes: bool | None = None  # until it has been tried
 
@@ -116,7 +118,7 @@ class Forward:
         if selects := "logits_to_keep" in self._parameters:
             options["logits_to_keep"] = torch.tensor(columns)
         with torch.inference_mode():
-            logits = self._model(torch.tensor(inputs, device=self._model.device), **options).logits
+            logits = self._model(torch.tensor(inputs, device=self._device), **options).logits
             return logits if selects else logits[:, columns]
 
     def _cache_can_be_reused(self, text: Tokens) -> bool:
@@ -125,7 +127,10 @@ class Forward:
         rows, places = [prefix + text[:3], prefix + text[-2:]], [(0, len(prefix) + 2), (1, len(prefix) + 1)]
         try:
             gap = (self._logprobs(prefix, rows, places) - self._logprobs((), rows, places)).abs().mean().item()
-            agrees = bool(gap <= max(1e-4, 32 * torch.finfo(self._model.dtype).eps))
+            # Rounding in half precision can hide a lost state, so it is excused only if each layer used the cache.
+            cached = sum(layer.get_seq_length() > 0 for layer in self._cache_of(prefix).layers)
+            is_whole = cached == self._model.config.get_text_config().num_hidden_layers
+            agrees = bool(gap <= 1e-4 or (is_whole and gap <= 32 * torch.finfo(self._model.dtype).eps))
         except Exception:
             agrees = False
         self._prefixes.clear()

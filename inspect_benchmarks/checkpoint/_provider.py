@@ -73,7 +73,7 @@ class Scoring:
             model, tokenizer = self._load()
             self._parts = Encoder(model.config, tokenizer, self._add_bos_token), Forward(model, self._batch_tokens)
         except Exception as error:
-            missing = isinstance(error, ModuleNotFoundError) and error.name in ("torch", "transformers")
+            missing = isinstance(error, ModuleNotFoundError) and error.name in ("peft", "torch", "transformers")
             cause = 'it needs the `local` extra: pip install ".[local]"' if missing else " ".join(str(error).split())
             self._load_error = f"Cannot load {self._name}: {cause}"
 
@@ -110,6 +110,7 @@ class CheckpointAPI(ModelAPI):
         device: str | None = None,
         add_bos_token: bool | None = None,
         batch_tokens: int | None = None,
+        tokenizer: str | None = None,
         **model_args: Any,
     ) -> None:
         super().__init__(model_name, base_url, api_key, [], config or GenerateConfig())
@@ -117,27 +118,21 @@ class CheckpointAPI(ModelAPI):
             raise ValueError(f"add_bos_token must be true or false, not {add_bos_token!r}.")
         if batch_tokens is not None and not (type(batch_tokens) is int and batch_tokens > 0):
             raise ValueError(f"batch_tokens must be a whole number above 0, not {batch_tokens!r}.")
-        load = functools.partial(_load, model_name, device, add_bos_token, model_args)
-        self._scoring = Scoring(model_name, load, add_bos_token, batch_tokens)
+
+        def load() -> Loaded:
+            from . import _loading
+
+            return _loading.load(model_name, tokenizer, device, add_bos_token, model_args)
+
+        self._new_scoring = functools.partial(Scoring, model_name, load, add_bos_token, batch_tokens)
+        self._scoring, self._run_id = self._new_scoring(), ""
+
+    def begin(self, run_id: str) -> None:
+        """Load the files anew for each run. Inspect keeps a model between runs, and they may have been overwritten."""
+        if run_id != self._run_id:
+            self._scoring, self._run_id = self._new_scoring(), run_id
 
     async def generate(
         self, input: list[ChatMessage], tools: list[ToolInfo], tool_choice: ToolChoice, config: GenerateConfig
     ) -> ModelOutput:
         return await self._scoring.generate(input, tools, tool_choice, config)
-
-
-def _load(name: str, device: str | None, add_bos_token: bool | None, arguments: dict[str, Any]) -> Loaded:
-    import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-
-    for_both: list[str] = ["revision", "subfolder", "trust_remote_code"]
-    for_tokenizer = {key: arguments[key] for key in for_both if key in arguments}
-    for_tokenizer |= {} if add_bos_token is None else {"add_bos_token": add_bos_token}
-    tokenizer = AutoTokenizer.from_pretrained(name, **{"trust_remote_code": False} | for_tokenizer)
-    if device is None:
-        device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    defaults = {"dtype": "auto", "device_map": device, "trust_remote_code": False}
-    model, loading = AutoModelForCausalLM.from_pretrained(name, output_loading_info=True, **defaults | arguments)
-    if missing := sorted(loading["missing_keys"]):
-        raise ValueError(f"it lacks {len(missing)} of its weights, such as {missing[0]}, which would be left random.")
-    return model, tokenizer

@@ -65,7 +65,7 @@ class Encoder:
         if not (context and all(endings)) or len(set(endings)) < len(endings):
             raise RunStopped(
                 f"The tokenizer cannot tell {', '.join(map(repr, continuations))} apart. Check that its files are "
-                "with the checkpoint. If it ends every text with a special token, pass -M add_bos_token=false."
+                "with the checkpoint, or name another with -M tokenizer=NAME_OR_FOLDER."
             )
         rows: dict[Tokens, Row] = {}
         placed = {}
@@ -82,12 +82,18 @@ class Encoder:
     def _encode(self, texts: list[str]) -> list[Tokens]:
         first = self._tokenizer.bos_token or self._tokenizer.eos_token
         special = self._add_bos_token is not False and not (first and texts[-1].startswith(first))
-        encoded = self._tokenizer(texts, add_special_tokens=special, return_attention_mask=False, verbose=False)
-        return [tuple(tokens) for tokens in encoded["input_ids"]]
+        encoded = self._tokenizer(texts, add_special_tokens=special, return_special_tokens_mask=True, verbose=False)
+        return list(map(_without_appended, encoded["input_ids"], encoded["special_tokens_mask"]))
 
     def _shared(self, start: Tokens, tokens: Tokens) -> int:
         count = sum(itertools.takewhile(bool, map(operator.eq, start, tokens)))
         return count if count >= SHORTEST_PREFIX and len(tokens) <= self._longest_shared else 0
+
+
+def _without_appended(tokens: list[int], added: list[int]) -> Tokens:
+    """Drop what the tokenizer put after the text, such as an EOS: the text goes on."""
+    appended = sum(itertools.takewhile(bool, reversed(added)))
+    return tuple(tokens[: len(tokens) - appended])
 
 
 def _context_length(config: Any, tokenizer: Any) -> int:

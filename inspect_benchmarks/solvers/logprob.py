@@ -3,6 +3,7 @@
 import copy
 import functools
 from collections.abc import Sequence
+from typing import Any, cast
 
 from inspect_ai.log import EvalSpec
 from inspect_ai.model import Model, ModelOutput, get_model
@@ -19,7 +20,7 @@ METHOD = "logprob"  # a protocol's `method`. One that has none generates.
 
 
 def check_model(spec: EvalSpec) -> None:
-    """For a task's `checks`."""
+    """For a task's `checks`: refuse a model that takes no raw text, and tell a checkpoint that a run begins."""
     provider, _, name = spec.model.partition("/")
     if provider not in (PROVIDER, "hf") and not provider.endswith("-completions"):
         service = name if provider == "openai-api" else f"{provider}/{name}"
@@ -30,6 +31,8 @@ def check_model(spec: EvalSpec) -> None:
         )
     if spec.model_generate_config.system_message:
         raise RunStopped(f"method={METHOD} sends raw text, which has no system message. Leave out --system-message.")
+    if provider == PROVIDER:
+        cast(Any, get_model().api).begin(spec.run_id)
 
 
 @solver

@@ -3,9 +3,10 @@
 One request gets the likeliest tokens. Each letter that is not among them takes one more.
 """
 
+import functools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from inspect_ai.model import (
@@ -14,6 +15,7 @@ from inspect_ai.model import (
     Logprob,
     Logprobs,
     Model,
+    ModelCall,
     ModelOutput,
     ModelUsage,
     TopLogprob,
@@ -107,7 +109,9 @@ class Server:
         self, input: list[ChatMessage], tools: list[ToolInfo], tool_choice: ToolChoice, config: GenerateConfig
     ) -> Any:
         """The provider's own call, with its output put right before that is logged or cached."""
-        result = await self._original.api.generate(input, tools, tool_choice, config)
+        result = await _whole_character(
+            functools.partial(self._original.api.generate, input, tools, tool_choice), config
+        )
         output, call = result if isinstance(result, tuple) else (result, None)
         if isinstance(output, ModelOutput) and output.choices:
             choice = output.choices[0]
@@ -123,6 +127,29 @@ class Server:
                 choice.logprobs.content = choice.logprobs.content[-ECHOED_TOKENS_KEPT:]
             choice.prompt_logprobs = None
         return result
+
+
+async def _whole_character(complete: Callable[[GenerateConfig], Awaitable[Any]], config: GenerateConfig) -> Any:
+    """If its likeliest token is part of a character, llama.cpp gives no log-probabilities or fails to parse it.
+
+    It is then made to choose another token, which changes none of the probabilities that it reports.
+    """
+    try:
+        result = await complete(config)
+        if not _is_broken_character(result):
+            return result
+    except Exception as error:
+        if "Failed to parse input" not in str(error):
+            raise
+    biased = (config.extra_body or {}) | {"logit_bias": {" A": 100}}
+    return await complete(config.model_copy(update={"extra_body": biased}))
+
+
+def _is_broken_character(result: Any) -> bool:
+    match result:
+        case (_, ModelCall(response={"choices": [{"text": str(text), "logprobs": None}, *_]})):
+            return "\ufffd" in text
+    return False
 
 
 def _tokens(output: ModelOutput) -> list[Logprob]:

@@ -22,6 +22,7 @@ ARCHITECTURES = {
     "phi3": ATTENTION | {"rope_parameters": LONG_ROPE, "original_max_position_embeddings": 200, "pad_token_id": 0},
     "gpt2": SHAPE | {"num_attention_heads": 2, "n_positions": 270},
     "mamba": SHAPE | {"state_size": 2},
+    "recurrent_gemma": ATTENTION | {"num_hidden_layers": 3, "lru_width": 16},
 }
 
 
@@ -51,7 +52,7 @@ def plainly(model, tokenizer, prompt, context=10_000, **options):
     @functools.cache
     def table(tokens):
         with torch.no_grad():
-            return model(torch.tensor([tokens])).logits[0, -4:].log_softmax(-1)
+            return model(torch.tensor([tokens]), use_cache=False).logits[0, -4:].float().log_softmax(-1)
 
     def logprob(letter):
         tokens = tuple(tokenizer.encode(f"{prompt} {letter}", **options))
@@ -106,7 +107,7 @@ def test_each_kind_of_model_equals_a_plain_pass(kind, monkeypatch):
     found = by_prompt(log := run(limit=4))
     context = ARCHITECTURES[kind].get("n_positions", 10_000)
     assert found == {prompt: plainly(model, tokenizer, prompt, context) for prompt in found}
-    assert ["cannot be reused" in words for words in said] == [True] * (kind == "mamba")
+    assert ["cannot be reused" in words for words in said] == [True] * (kind in ("mamba", "recurrent_gemma"))
     cut = sum(len(tokenizer.encode(f"{prompt} ")) > context for prompt in found) / 4
     assert metrics(log).get("cut_to_fit", 0) == cut and (0 < cut < 1) == (kind == "gpt2")
     assert ("without their start" in str(reported()["warnings"])) == (kind == "gpt2")
@@ -162,7 +163,12 @@ def test_regrade_keeps_the_count_of_cut_prompts():
     assert reported("again.eval")["cut_to_fit"] == 1
 
 
-def test_llama_cpp_gives_what_the_local_model_gives(llama, small_model):
-    """Its cache holds half floats. With only two top tokens, most letters must be asked for."""
-    served = by_prompt(run("openai-api-completions/llama/smol", top_logprobs=2, max_connections=1, limit=2))
+@pytest.mark.parametrize("token", [None, 180, 120], ids=["as it is", "a first byte", "a later byte"])
+def test_llama_cpp_gives_what_the_local_model_gives(llama, small_model, token):
+    """Its cache holds half floats. With only two top tokens, most letters must be asked for.
+
+    The bias makes it choose a token that is part of a character, as a model may by itself.
+    """
+    options = {"top_logprobs": 2, "max_connections": 1, "extra_body": token and {"logit_bias": {token: 100}}}
+    served = by_prompt(run("openai-api-completions/llama/smol", limit=2, **options))
     assert served == {prompt: pytest.approx(logprobs, abs=0.05) for prompt, logprobs in locally(small_model).items()}
