@@ -82,19 +82,37 @@ def test_labels_as_people_write_them(yes, no):
     assert labels(text) == {("q2", 2): True, ("q0", 1): False, ("q1", 1): None, ("q1", 2): None}
 
 
-def test_a_sheet_saved_in_windows_1252_or_with_its_ids_made_numbers():
-    assert labels("id,epoch,reply,correct,note\nq1,2,α is 1.2,no,café", encoding="cp1252") == {("q1", 2): False}
-    # In a very long line of CSV, LibreOffice may lose an emoji and add a line break.
-    assert labels('id,reply,correct\nq,"😀\n??",yes', {("q", 1): Shown("", "", "😀😀")}) == {("q", 1): True}
-    attempts = {("007", 1): Shown("First?", "a", "b"), ("7", 1): Shown("Second?", "a", "b")}
-    found = labels("id,question,reply,correct\n7,First?,b,yes\n7,Second?,b,no", attempts)
-    assert found == {("007", 1): True, ("7", 1): False}
+def test_spacing_and_the_form_of_accents_do_not_matter():
+    attempts = {("q", 1): Shown("", "", "un café\n  noir")}
+    assert labels('id,reply,correct\nq,"un\xa0cafe\u0301 no\nir",yes', attempts) == {("q", 1): True}
+
+
+@pytest.mark.parametrize(
+    ("logged", "saved"), [("α is 1", "? is 1"), ("😀😀", "😀??"), ("x² is 4", "x2 is 4"), ("Why?", "Why??")]
+)
+def test_changed_text_is_refused_and_the_advice_keeps_the_label(logged, saved):
+    attempts = {("q", 1): Shown("Item?", "1", logged)}
+    with pytest.raises(DataError, match=r"row 2: the reply is not that of q .*not UTF-8.* empty the changed cells"):
+        labels(f"id,question,reply,correct\nq,Item?,{saved},no", attempts)
+    assert labels("id,question,reply,correct\nq,Item?,,no", attempts) == {("q", 1): False}
+
+
+def test_lost_characters_never_pick_an_epoch():
+    attempts = {("q", 1): Shown("", "", "α"), ("q", 2): Shown("", "", "It is β.")}
+    with pytest.raises(DataError, match="the reply is not that of q"):
+        labels("id,reply,correct\nq,?,yes", attempts)
+
+
+def test_a_row_whose_id_and_text_have_come_apart_is_refused():
+    with pytest.raises(DataError, match=r"the question is not that of q0 \('Item1\?' for 'Item0\?'\)"):
+        labels("id,epoch,question,reply,correct\nq0,1,Item 1?,α is 1.1,yes\nq1,1,Item 0?,α is 0.1,no")
 
 
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
         ("q0,1,,7.5", "row 2: correct is '7.5'. Write yes or no"),
+        ("q0,1,,,yes", "correct is empty and the note is 'yes'"),
         ("q0,1,,x", "Write yes or no"),
         ("q0,1,,yes\nq0,1,,no", "row 3: q0 has the opposite label"),
         ("q0,,,yes", "2 attempts fit"),
@@ -105,4 +123,4 @@ def test_a_sheet_saved_in_windows_1252_or_with_its_ids_made_numbers():
 )
 def test_what_is_ambiguous_is_refused(rows, message):
     with pytest.raises(DataError, match=message):
-        labels(f"id,epoch,reply,correct\n{rows}")
+        labels(f"id,epoch,reply,correct,note\n{rows}")

@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -119,52 +120,53 @@ def read_sheet(path: Path, attempts: Mapping[Key, Shown]) -> dict[Key, Label]:
 
 
 def _label_in(row: Row) -> Label:
-    written = _text(row, "correct")
-    word = written.casefold().strip("'.!\ufe0f ")
-    if word not in _LABELS:
+    written, note = _text(row, "correct"), _text(row, "note")
+    if _word(written) not in _LABELS:
         raise row.error(f"correct is {written!r:.60}. Write yes or no, or leave it empty; remarks go under note.")
-    return Label(_LABELS[word], _text(row, "note"), bool(_text(row, "reply")))
+    if not written and _LABELS.get(_word(note)) is not None:
+        raise row.error(f"correct is empty and the note is {note!r}. Move the label under correct, or delete the note.")
+    return Label(_LABELS[_word(written)], note, bool(_text(row, "reply")))
+
+
+def _word(text: str) -> str:
+    return text.casefold().strip("'.!\ufe0f ")
 
 
 def _attempt_in(row: Row, by_id: Mapping[str, list[Key]], attempts: Mapping[Key, Shown]) -> Key:
+    """The attempt that the row names. Any text in the row must be that attempt's."""
     name, epoch = _text(row, "id").lstrip("'"), re.sub(r"(?i)[.,]0+(?:e\+0+)?$", "", _text(row, "epoch"))
     named = [key for key in by_id.get(name, []) if epoch in ("", str(key[1]))]
-    found = [key for key in named if not _differences(row, attempts[key])]
-    if not found and _text(row, "question") and _text(row, "reply"):  # a spreadsheet may have made 7 of 007
-        found = [k for k, shown in attempts.items() if epoch in ("", str(k[1])) and not _differences(row, shown)]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise row.error(f"{len(found)} attempts fit the id {name!r:.60}. Give the id and epoch as the log has them.")
-    if named:
-        column = _differences(row, attempts[named[0]])
+    if not named:
         raise row.error(
-            f"the {column} is not that of {name} in this log, so the sheet is from another log. "
-            "If the cell was only changed by mistake, empty it."
+            f"this log has no answer with the id {name!r:.60}{epoch and f' and the epoch {epoch:.20}'}. "
+            "Is the sheet from another log? If not, write the id and epoch as the log has them, or delete the row."
         )
-    raise row.error(
-        f"this log has no answer with the id {name!r:.60}{epoch and f' and the epoch {epoch:.20}'}. "
-        "Is the sheet from another log? If not, mend or delete the row."
-    )
+    found = [key for key in named if not _difference(row, attempts[key])]
+    if not found:
+        raise row.error(
+            f"{_difference(row, attempts[named[0]])}. Either the sheet is from another log, or its id or text has "
+            "changed: a spreadsheet makes 7 of 007, and CSV that is not UTF-8 loses characters. If it is of this log, "
+            "mend the id, or empty the changed cells or their whole column. The labels will then be read."
+        )
+    if len(found) > 1:
+        raise row.error(f"{len(found)} attempts fit the id {name!r:.60}. Give the id and epoch as the log has them.")
+    return found[0]
 
 
-def _differences(row: Row, shown: Shown) -> str | None:
-    """The first column that is filled with something else."""
+def _difference(row: Row, shown: Shown) -> str | None:
+    """Says where the row's text first departs from the attempt's. An empty cell does not."""
     for column, text in zip(Shown._fields, shown, strict=True):
-        if (written := _text(row, column)) and not _is_same(written, _cell(text)):
-            return column
+        written, logged = _unspaced(_text(row, column)), _unspaced(_cell(text))
+        if written and written != logged:
+            at = next(n for n, (a, b) in enumerate(zip_longest(written, logged)) if a != b)
+            near = slice(max(0, at - 10), at + 20)
+            return f"the {column} is not that of {_text(row, 'id')} ({written[near]!r} for {logged[near]!r})"
     return None
 
 
-def _is_same(written: str, text: str) -> bool:
-    """Saving may change the spacing, or put question marks for the characters that it cannot encode."""
-    if written.count("?") > text.count("?"):
-        written, text = (one.encode("cp1252", errors="replace").decode("cp1252") for one in (written, text))
-    return _essence(written) == _essence(text)
-
-
-def _essence(text: str) -> str:
-    return re.sub(r"\?+", "?", "".join(unicodedata.normalize("NFKC", text).split())).lstrip("'")
+def _unspaced(text: str) -> str:
+    """Without the guarding apostrophe and the white space, which spreadsheets add and drop."""
+    return "".join(unicodedata.normalize("NFC", text).split()).lstrip("'")
 
 
 def _text(row: Row, column: str) -> str:
