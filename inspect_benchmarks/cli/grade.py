@@ -14,6 +14,7 @@ from .replaying import show_progress, task_options
 
 _REMARKS = {
     "unknown": "Not in the task, and left out",
+    "other_tasks": "With no question of the task, and skipped",
     "missing": "Missing a reply, and ungraded",
     "failed": "The call had failed, so ungraded",
     "empty": "Empty, and so wrong (if the call had failed, delete the reply)",

@@ -15,6 +15,7 @@ _STOPS: dict[str, StopReason] = {
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "max_tokens"),
     **dict.fromkeys(("content_filter", "refusal"), "content_filter"),
 }
+_TEXT_PARTS = ("text", "input_text", "output_text")
 # In a live run, Inspect takes these codes for refusals before our table of faults sees them.
 _REFUSED = re.compile(r"\((?:invalid_prompt|content_policy_violation|content_filter|bio_policy|cyber_policy)\)")
 
@@ -43,7 +44,7 @@ def batch_replies(line: Row) -> list[Said | Failure]:
         status, body = int(response.get("status_code") or 200), response.get("body", response) or {}
         error = line.fields.get("error") or body.get("error")
         if error or status != 200:
-            return [failed(Failure(None if status == 200 else status, _described(error or body)))]
+            return [failed(Failure(None if status == 200 else status, described(error or body)))]
         if "output" in body:
             return [_from_output(body)]
         return [_from_choice(choice) for choice in body["choices"]] or [Failure(None, "The server gave no reply.")]
@@ -51,20 +52,28 @@ def batch_replies(line: Row) -> list[Said | Failure]:
         raise line.error("the response is neither text nor a reply in the form of OpenAI's batch output.") from None
 
 
-def _described(error: Any) -> str:
-    if not isinstance(error, dict):
-        return f"{error!s:.1000}"
-    kinds = "".join(f" ({error[name]})" for name in ("type", "code") if error.get(name))
-    return f"{error.get('message') or 'The call failed.'!s:.1000}{kinds}"
+def described(error: Any) -> str:
+    """An error as text, in which the table of faults can find its message, type and code."""
+    match error:
+        case {"error": dict(inner)}:  # vLLM puts its whole error response here
+            return described(inner)
+        case {"message": message}:
+            kinds = "".join(f" ({error[name]})" for name in ("type", "code") if error.get(name))
+            return f"{message or 'The call failed.'!s:.1000}{kinds}"
+    return f"{error!s:.1000}"
+
+
+def text_of(message: dict[str, Any]) -> str:
+    """The text of a chat message, whose content may be a list of parts."""
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "".join(p["text"] for p in content if p["type"] in _TEXT_PARTS)
 
 
 def _from_choice(choice: dict[str, Any]) -> Said | Failure:
     message = choice.get("message") or {"content": choice["text"]}
     if message.get("refusal"):
         return Said(str(message["refusal"]), "content_filter")
-    content = message.get("content") or ""
-    text = content if isinstance(content, str) else "".join(p["text"] for p in content if p["type"] == "text")
-    return finished(text, choice.get("finish_reason") or "")
+    return finished(text_of(message), choice.get("finish_reason") or "")
 
 
 def _from_output(body: dict[str, Any]) -> Said | Failure:

@@ -1,49 +1,18 @@
 """Read replies from tables, the HLE authors' predictions, lm-eval's samples and OpenAI's batch output."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...data.local import read_file
-from ...data.options import LETTERS, OPTION_HEADERS, options_of
+from ...data.options import LETTERS
 from ...data.rows import Columns, DataError, Row
-from ...faults import Failure
 from ...solvers.replay import Said
-from .batch import batch_replies, failed, finished
+from .records import COLUMNS, IDS, OPTIONS, QUESTION, Record, record_in, replies_in
 
-QUESTION = ("question", "problem", "prompt", "input")
-IDS = ("id", "sample id", "question id", "problem idx")
-# Not `answer`: that is as often the key, which would score 100%.
-RESPONSE = ("response", "reply", "model response", "model output", "completion", "output", "prediction", "model answer")
-COLUMNS = Columns(
-    {
-        "id": ("custom_id", *IDS, "key"),
-        "question": QUESTION,
-        "response": (*RESPONSE, "resps"),
-        "model": ("model", "model name"),
-        "finish": ("finish reason", "stop reason"),
-        **{name: (name,) for name in ("subject", "error", "doc", "doc_id", "filter")},
-        **OPTION_HEADERS,
-    },
-    required=("response",),
-)
-_DOC = Columns({"id": IDS, "question": QUESTION, "subject": ("subject",), **OPTION_HEADERS}, required=("question",))
-
-
-@dataclass(frozen=True)
-class Record:
-    """One reply, and what the file says of its question."""
-
-    reply: Said | Failure
-    place: str
-    id: str = ""
-    question: str = ""
-    options: tuple[str, ...] = ()
-    subject: str = ""
-    model: str = ""
+_DOC = Columns({"id": IDS, "question": QUESTION, "subject": ("subject",), **OPTIONS}, required=("question",))
 
 
 def reply_files(paths: Sequence[Path]) -> list[Path]:
@@ -74,67 +43,56 @@ def read_records(files: Sequence[Path], model: str) -> list[Record]:
 
 
 def _records(file: Path) -> Iterator[Record]:
-    filters: dict[tuple[str, str], str] = {}
-    for row in read_file(file, COLUMNS):
-        response = row.fields.get("response")
+    filters: dict[str, str] = {}
+    for row in (row for read in read_file(file, COLUMNS) for row in _by_id(read)):
         if isinstance(row.fields.get("doc"), dict):
-            # lm-eval writes a question's raw replies again for each of its filters.
-            key, name = (row.optional("doc_id"), str(row.fields["doc"])), row.optional("filter")
+            # lm-eval writes a question's raw replies again for each of its filters, which it once left unnamed.
+            key = str([row.fields.get(name) for name in ("doc_id", "doc", "response")])
+            name = row.optional("filter") or row.place
             if filters.setdefault(key, name) == name:
-                yield from _from_lm_eval(row)
-        elif isinstance(response, dict) or isinstance(row.fields.get("error"), dict):
-            yield from (_record(row, reply) for reply in batch_replies(row))
+                yield from (replace(record, samples_file=file.name) for record in _from_lm_eval(row))
         else:
-            texts = response if isinstance(response, list) else [response]
-            yield from (_record(row, _from_cell(row, text)) for text in texts)
+            yield from (record_in(row, reply) for reply in replies_in(row))
 
 
-def _record(row: Row, reply: Said | Failure) -> Record:
-    name, question = row.optional("id"), _question(row)
-    if not (name or question):
-        raise row.error(
-            "nothing says which question this replies to, and the order of rows is never used. "
-            f"Give it an id ({', '.join(IDS)}) or its question ({', '.join(QUESTION)})."
-        )
-    return Record(reply, row.place, name, question, _options(row), row.optional("subject"), row.optional("model"))
+def _by_id(row: Row) -> Iterator[Row]:
+    """The rows in `{"predictions": {ID: ...}}`, each a reply or an object that holds one. Else the row itself."""
+    keyed = row.fields.get("response")
+    if not isinstance(keyed, dict) or row.fields.keys() & {"id", "question", "prompt"} or "role" in keyed:
+        yield row
+        return
+    for name, item in keyed.items():
+        own = replace(row, fields={"id": name, "response": item}, place=f"{row.place}, {name!r:.60}")
+        if isinstance(item, dict) and COLUMNS.is_header(item):
+            own.fields.update(_fields(item, COLUMNS, own.place))
+        yield own
 
 
-def _question(row: Row) -> str:
-    """A prompt may be a list of chat messages."""
-    match row.fields.get("question"):
-        case [*_, {"content": str(text)}]:
-            return text
-    return row.optional("question")
+def _fields(item: dict[str, Any], columns: Columns, place: str) -> dict[str, Any]:
+    values = list(item.values())
+    return {name: values[position] for name, position in columns.require(list(item), place).items()}
 
 
-def _options(row: Row) -> tuple[str, ...]:
-    listed = any(row.fields.get(name) for name in ("choices", "a"))
-    # With no file, blank options are let through, as they are in a published dataset.
-    return tuple(options_of(replace(row, file=None))) if listed else ()
+def _from_lm_eval(line: Row) -> list[Record]:
+    """A line that cannot be read may be another task's, so its error is kept for the join to raise."""
+    record = Record(Said(""), line.place)
+    try:
+        row = replace(line, fields=_fields(line.fields["doc"], _DOC, f"{line.place}, doc"))
+        if subject := row.optional("subject"):  # a row's place in its subject tells apart questions that repeat
+            row.fields.setdefault("id", f"{subject}-{line.optional('doc_id')}")
+        record = record_in(row, Said(""))
+        return [replace(record, reply=reply) for reply in _resps(line, len(record.options))]
+    except DataError as error:
+        return [replace(record, unreadable=error)]
 
 
-def _from_cell(row: Row, cell: Any) -> Said | Failure:
-    text = row.as_text(cell, "response")
-    if not text and (error := row.optional("error")).lower() not in ("", "false", "0", "none", "null"):
-        return failed(Failure(None, error))
-    if re.search(r"\x08(?:oxed|egin)\{", text):
-        raise row.error("the response has lost the backslash of \\boxed or \\begin. Write each backslash as \\\\.")
-    return finished(text, row.optional("finish"))
-
-
-def _from_lm_eval(line: Row) -> Iterator[Record]:
-    doc = line.fields["doc"]
-    values = list(doc.values())
-    row = replace(line, fields={name: values[at] for name, at in _DOC.require(list(doc), line.place).items()})
-    if subject := row.optional("subject"):  # a row's place in its subject tells apart questions that repeat
-        row.fields.setdefault("id", f"{subject}-{line.optional('doc_id')}")
+def _resps(line: Row, options: int) -> list[Said]:
     match line.fields["response"]:
         case [[*texts]] if texts and all(isinstance(text, str) for text in texts):
-            yield from (_record(row, Said(text)) for text in texts)
-        case [*requests] if len(requests) == len(_options(row)) > 0:
-            yield _record(row, _likeliest(row, requests))
-        case _:
-            raise row.error("its `resps` are neither generated text nor one log-probability for each option.")
+            return [Said(text) for text in texts]
+        case [*requests] if len(requests) == options > 0:
+            return [_likeliest(line, requests)]
+    raise line.error("its `resps` are neither generated text nor one log-probability for each option.")
 
 
 def _likeliest(row: Row, requests: list[Any]) -> Said:

@@ -22,6 +22,7 @@ class Imported:
     replies: int  # in the log, the failed calls among them
     epochs: int
     unknown: list[str]  # replies to no question of the task
+    other_tasks: list[str]  # lm-eval's files that hold no question of the task
     missing: list[str]  # questions that lack a reply in some epoch
     failed: list[str]  # questions with a call that failed through no fault of the model's
     empty: list[str]  # questions with an empty reply, for which the files give no cause
@@ -39,7 +40,9 @@ def import_replies(
     attempts = joined.attempts(name for name, own in joined.replies.items() if own) if skip_missing else every
     origin = {
         "model": model,
-        "files": [{"name": file.name, "sha256": _sha256(file)} for file in files],
+        "files": [
+            {"name": file.name, "sha256": _sha256(file)} for file in files if file.name not in joined.other_tasks
+        ],
         "by_logprob": any(isinstance(reply, Said) and reply.logprobs for reply in attempts.values()),
         "unknown": len(joined.unknown),
         "skipped": len(every) - len(attempts),
@@ -58,6 +61,7 @@ def import_replies(
         replies=sum(reply is not MISSING for reply in attempts.values()),
         epochs=joined.epochs,
         unknown=list(dict.fromkeys(map(name_of, joined.unknown))),
+        other_tasks=joined.other_tasks,
         missing=list(dict.fromkeys(name for (name, _), reply in every.items() if reply is MISSING)),
         failed=list(dict.fromkeys(name for name, _ in failed)),
         empty=list(dict.fromkeys(name for (name, _), reply in every.items() if reply == Said(""))),

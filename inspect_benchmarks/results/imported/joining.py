@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from inspect_ai.dataset import Sample
@@ -13,15 +13,17 @@ from ...faults import Failure
 from ...solvers.prompts import lettered
 from ...solvers.replay import Said
 from ..replaying import question_of
-from .files import Record
+from .records import Record
 
 MISSING = Failure(None, "The imported files hold no reply for this attempt.")
+_LETTERED = re.compile(r"\bA[.):] .*?\bB[.):] ")
 
 
 @dataclass(frozen=True)
 class Joined:
     replies: dict[str, list[Said | Failure]]  # for every question of the task, by id; failures last
     unknown: list[Record]
+    other_tasks: list[str]  # the names of lm-eval's files that hold none of the task's questions
 
     @property
     def epochs(self) -> int:
@@ -39,7 +41,7 @@ class Joined:
 
 def join(records: Sequence[Record], samples: Sequence[Sample]) -> Joined:
     questions = _Questions(samples)
-    replies: dict[str, list[Said | Failure]] = {str(sample.id): [] for sample in samples}
+    own: dict[str, list[Record]] = {str(sample.id): [] for sample in samples}
     unknown = []
     matches = [(record, questions.matching(record)) for record in records]
     claimed = {sample.id for record, found in matches for sample in found if _agrees(record, sample)}
@@ -47,22 +49,49 @@ def join(records: Sequence[Record], samples: Sequence[Sample]) -> Joined:
         # A reply to a question's twin, which a filter has left out of the task, is no further epoch.
         if found := [sample for sample in candidates if sample.id not in claimed or _agrees(record, sample)]:
             # A question that the dataset holds twice has its replies dealt out.
-            min((replies[str(sample.id)] for sample in found), key=len).append(record.reply)
+            min((own[str(sample.id)] for sample in found), key=len).append(record)
         else:
             unknown.append(record)
-    if len(unknown) == len(records):
+    _check_unknown(unknown, own)
+    for group in own.values():
+        _check_replies(group)
+    used = {"", *(record.samples_file for group in own.values() for record in group)}
+    return Joined(
+        {name: [record.reply for record in group] for name, group in own.items()},
+        [record for record in unknown if record.samples_file in used],
+        sorted({record.samples_file for record in unknown} - used),
+    )
+
+
+def _check_unknown(unknown: Sequence[Record], own: Mapping[str, list[Record]]) -> None:
+    """Refuse replies that are all to another task, or whose ids are off by one."""
+    if not any(own.values()):
+        cause = unknown[0].unreadable or f"{unknown[0].place} is for {name_of(unknown[0])}."
         raise DataError(
-            f"No reply is to a question of this task. {unknown[0].place} is for {name_of(unknown[0])}, and the "
-            f"task's ids are like {samples[0].id}. Check the task, and -T arguments such as dataset_name."
+            f"No reply is to a question of this task, whose ids are like {next(iter(own))}. {cause} Check the "
+            "task, -T arguments such as dataset_name, and that any options are the task's and in its order."
         )
-    if "1" in replies and any(_bare_id(record) == "0" and not record.question for record in unknown):
+    if "1" in own and any(_bare_id(record) == "0" and not record.question for record in unknown):
         raise DataError("The replies' ids count from 0 and the task's from 1. Mend them, or add a question column.")
-    return Joined(replies, unknown)
+
+
+def _check_replies(records: Sequence[Record]) -> None:
+    """Refuse a question's replies if one is unreadable, or if lm-eval asked it in two ways, which are not epochs."""
+    places = {}
+    for record in records:
+        if record.unreadable:
+            raise record.unreadable
+        if record.samples_file:
+            task = re.fullmatch(r"samples_(.+)_\d{4}-.+", record.samples_file)
+            places[task and task[1], isinstance(record.reply, Said) and not record.reply.logprobs] = record.place
+    if len(places) > 1:
+        both = " and ".join(list(places.values())[:2])
+        raise DataError(f"{both} are replies to one question from different lm-eval tasks. Name the files of one task.")
 
 
 def name_of(record: Record) -> str:
     if not record.question:
-        return record.id
+        return record.id or record.place
     return f"{record.id} {' '.join(record.question.split())[:50]!r}".strip()
 
 
@@ -83,15 +112,34 @@ class _Questions:
             found = [named]
         if record.options:
             found = [sample for sample in found if not sample.choices or _options(sample) == _each(record.options)]
-        if named and any(sample is named for sample in found):
-            return [named]
+        found = [sample for sample in found if sample is named] or found
         found = [sample for sample in found if _in_subject(record, sample)] or found
         if len({(_options(sample), _pictured(sample)) for sample in found}) > 1:
             raise DataError(
                 f"{record.place}: {len(found)} different questions have these words, such as {found[0].id} and "
                 f"{found[1].id}. Add an id column, or the options as `choices`."
             )
+        if found and _lists_other_options(record, found[0]):
+            raise DataError(
+                f"{record.place}: the prompt does not list the options of {found[0].id} in the task's order, so the "
+                "reply's letter would mean another option. Pass the questions as they were asked, with -T dataset_name."
+            )
         return found
+
+
+def _lists_other_options(record: Record, sample: Sample) -> bool:
+    """Whether the prompt has options beside the question, and they are not the task's in the task's order."""
+    before, _, after = _plain(record.prompt).partition(_plain(question_of(sample)))
+    if not (before or after):
+        return False
+    options = [re.compile(rf"(?<!\w){re.escape(option)}(?!\w)") for option in _options(sample) if option]
+    listing = after if any(option.search(after) for option in options) else f"{before} {after}"
+    position = 0
+    for option in options:
+        if not (match := option.search(listing, position)):
+            return bool(_LETTERED.search(listing)) or all(option.search(listing) for option in options)
+        position = match.end()
+    return False
 
 
 def _bare_id(record: Record) -> str:
@@ -110,7 +158,8 @@ def _in_subject(record: Record, sample: Sample) -> bool:
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    """The same for two texts that differ only in spacing, or in a backslash that was once taken for an escape."""
+    return " ".join(re.sub(r"\\[abfnrtv]|[\a\b]", " ", unicodedata.normalize("NFC", text)).split())
 
 
 def _each(options: Iterable[str]) -> tuple[str, ...]:
