@@ -9,6 +9,8 @@ from inspect_ai.log import read_eval_log
 
 import inspect_benchmarks
 from inspect_benchmarks.data.rows import DataError
+from inspect_benchmarks.results.imported.files import read_records
+from inspect_benchmarks.solvers.replay import Said
 
 from .runs import grades, questions, write_rows
 from .test_importing import CHOICES, DOCS, ITEMS, by_logprob, imported, joined, refusal, sample
@@ -167,6 +169,12 @@ def test_a_failed_call_is_ungraded_whatever_its_response_holds_and_an_overflow_i
     scores = grades(read_eval_log(summary["log"]))
     assert [scores[f"q{n}"].reason for n in range(len(cases))] == [reason for _, reason in cases]
     assert summary["run"]["accuracy"] == pytest.approx(3 / 7) and "engine died" in scores["q10"].explanation
+
+
+@pytest.mark.parametrize("reason", ["length", "Length.", "ｌｅｎｇｔｈ", "FinishReason.MAX_TOKENS", "model_length"])
+def test_a_cut_off_reply_is_known_however_its_reason_is_spelt(reason):
+    file = write_rows("replies.jsonl", [{"id": "q0", "response": "So", "finish_reason": reason}])
+    assert [record.reply for record in read_records([Path(file)], "m")] == [Said("So", "max_tokens")]
 
 
 def test_filters_with_no_name_are_one_epoch(items):

@@ -78,7 +78,7 @@ def test_a_sheet_comes_back_whole_from_libreoffice(tmp_path):
     ("yes", "no"), [("yes", "no"), ("Y", "N"), ("TRUE", "FALSE"), ("1", "0"), (" Yes.", "wrong"), ("WAHR", "FALSCH")]
 )
 def test_labels_as_people_write_them(yes, no):
-    text = f"Correct;ID;Epoch;Who\n{yes};q2;2;me\n\n{no};q0;1.0;me\n;q1;1;\n?;q1;2,00E+00;\n;q2;2;\n"
+    text = f"Correct;ID;Epoch;Who\n{yes};q2;2;me\n\n{no};q0;1.0;me\n;q1;1;\n?;q1;2,00E+00;\n;q2;2E+00;\n"
     assert labels(text) == {("q2", 2): True, ("q0", 1): False, ("q1", 1): None, ("q1", 2): None}
 
 

@@ -134,7 +134,7 @@ def _word(text: str) -> str:
 
 def _attempt_in(row: Row, by_id: Mapping[str, list[Key]], attempts: Mapping[Key, Shown]) -> Key:
     """The attempt that the row names. Any text in the row must be that attempt's."""
-    name, epoch = _text(row, "id").lstrip("'"), re.sub(r"(?i)[.,]0+(?:e\+0+)?$", "", _text(row, "epoch"))
+    name, epoch = _text(row, "id").lstrip("'"), re.sub(r"(?i)(?:[.,]0+)?(?:e\+0+)?$", "", _text(row, "epoch"))
     named = [key for key in by_id.get(name, []) if epoch in ("", str(key[1]))]
     if not named:
         raise row.error(

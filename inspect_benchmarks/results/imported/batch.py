@@ -1,6 +1,7 @@
 """How a recorded call ended, by the same policy as a live one."""
 
 import re
+import unicodedata
 from typing import Any
 
 from inspect_ai.model import StopReason
@@ -12,7 +13,7 @@ from ...solvers.replay import Said
 
 _STOPS: dict[str, StopReason] = {
     **dict.fromkeys(("stop", "end_turn", "stop_sequence", "completed"), "stop"),
-    **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "max_tokens"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "max_tokens"),
     **dict.fromkeys(("content_filter", "refusal"), "content_filter"),
 }
 _TEXT_PARTS = ("text", "input_text", "output_text")
@@ -21,10 +22,11 @@ _REFUSED = re.compile(r"\((?:invalid_prompt|content_policy_violation|content_fil
 
 
 def finished(text: str, reason: str) -> Said | Failure:
+    reason = unicodedata.normalize("NFKC", reason).lower().rstrip(".").removeprefix("finishreason.")
     broken_off = Failure(None, f"finish_reason {reason}: the server broke off the reply.")
     if reason != "unknown" and faults.classify(broken_off) is faults.ABORTED:
         return broken_off
-    return Said(text, _STOPS.get(reason.lower(), "unknown"))
+    return Said(text, _STOPS.get(reason, "unknown"))
 
 
 def failed(failure: Failure) -> Said | Failure:
