@@ -89,8 +89,9 @@ def test_an_examples_answer_is_not_taken_for_a_missing_reply(items):
         (json.dumps(chat(assistant=r"\boxed{0}")), "written out as text"),
         (str([r"\boxed{0}", r"\boxed{1}"]), "written out as text"),
         ("x" * 32_767, "a spreadsheet has cut the response"),
+        ("x" * 65_538, "a spreadsheet has cut the response"),
     ],
-    ids=["messages", "json", "list", "cut"],
+    ids=["messages", "json", "list", "excel", "libreoffice"],
 )
 def test_a_reply_that_a_table_has_spoilt_is_refused(items, cell, message):
     with open("replies.csv", "w", newline="") as file:
@@ -98,6 +99,19 @@ def test_a_reply_that_a_table_has_spoilt_is_refused(items, cell, message):
     with pytest.raises(DataError, match=message):
         joined(items, "replies.csv")
     assert joined(items, write_rows("replies.jsonl", [{"id": "q0", "response": cell}])) == {"q0": [cell]}
+
+
+def test_a_longer_reply_shows_that_none_was_cut(items):
+    Path("replies.csv").write_text(f"id,response\nq0,{'x' * 32_767}\nq1,{'x' * 40_000}")
+    assert [len(reply) for [reply] in joined(items, "replies.csv").values()] == [32_767, 40_000]
+
+
+def test_a_file_that_lost_characters_in_saving_is_refused():
+    rows = [{"id": "a", "problem": "What is 2π / 2?", "answer": "π"}, {"id": "b", "problem": "1 + 1?", "answer": "2"}]
+    task = inspect_benchmarks.apex_shortlist(write_rows("questions.jsonl", rows))
+    Path("replies.csv").write_text("id,problem,response\na,What is 2π / 2?,π\nb,1 + 1?,2", "cp1252", "replace")
+    with pytest.raises(DataError, match=r"row 2: saving has turned characters into \?"):
+        joined(task, "replies.csv")
 
 
 @pytest.mark.parametrize("options", [["one"], "slate or basalt", [{"x": 1}, {"x": 2}], list("abcdefghijk")])

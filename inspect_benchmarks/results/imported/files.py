@@ -10,9 +10,10 @@ from ...data.local import read_file
 from ...data.options import LETTERS
 from ...data.rows import Columns, DataError, Row
 from ...solvers.replay import Said
-from .records import COLUMNS, IDS, OPTIONS, QUESTION, Record, record_in, replies_in
+from .records import COLUMNS, IDS, OPTIONS, QUESTION, Record, is_sheet, record_in, replies_in
 
 _DOC = Columns({"id": IDS, "question": QUESTION, "subject": ("subject",), **OPTIONS}, required=("question",))
+_CELL_LIMITS = (32_767, 65_535)  # characters, at which Excel and LibreOffice cut a text
 
 
 def reply_files(paths: Sequence[Path]) -> list[Path]:
@@ -31,7 +32,7 @@ def _samples_files(folder: Path) -> list[Path]:
 
 def read_records(files: Sequence[Path], model: str) -> list[Record]:
     """Where the files hold the replies of several models, only those of `model`."""
-    records = [record for file in files for record in _records(file)]
+    records = [record for file in files for record in _uncut(list(_records(file)), file)]
     if not records:
         raise DataError(f"There is no reply in {', '.join(map(str, files))}.")
     models = sorted({record.model for record in records} - {""})
@@ -40,6 +41,14 @@ def read_records(files: Sequence[Path], model: str) -> list[Record]:
     if model not in models:
         raise DataError(f"These are the replies of several models: {', '.join(models):.300}. Pass one as --model.")
     return [record for record in records if record.model == model]
+
+
+def _uncut(records: list[Record], file: Path) -> list[Record]:
+    """Refuse a table whose longest reply just fills a cell, but for white space that was added or dropped."""
+    length, place = max(((len(record.reply.text), record.place) for record in records), default=(0, ""))
+    if is_sheet(file) and any(abs(length - limit) < 5 for limit in _CELL_LIMITS):
+        raise DataError(f"{place}: a spreadsheet has cut the response at {length:,} characters. Save replies as JSON.")
+    return records
 
 
 def _records(file: Path) -> Iterator[Record]:

@@ -110,6 +110,8 @@ class _Questions:
         found = self._by_text.get(_plain(record.question), []) if record.question else []
         if not found and named and (not record.question or _plain(question_of(named)) in _plain(record.question)):
             found = [named]
+        if not found and named and _has_lost_characters(record.question, question_of(named)):
+            raise DataError(f"{record.place}: saving has turned characters into ?. Save the original again as UTF-8.")
         if record.options:
             found = [sample for sample in found if not sample.choices or _options(sample) == _each(record.options)]
         found = [sample for sample in found if sample is named] or found
@@ -125,6 +127,12 @@ class _Questions:
                 "reply's letter would mean another option. Pass the questions as they were asked, with -T dataset_name."
             )
         return found
+
+
+def _has_lost_characters(saved: str, text: str) -> bool:
+    """Whether the file was saved in a code page that lacks some of them, which will have spoilt replies too."""
+    first, second = (_plain(one).encode("ascii", errors="replace") for one in (saved, text))
+    return first == second and saved.count("?") > text.count("?")
 
 
 def _lists_other_options(record: Record, sample: Sample) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ...data.escapes import quoted_items
@@ -29,7 +30,7 @@ _SECOND_USES = Columns(
 )
 _NO_ERROR = ("", "false", "no", "0", "0.0", "none", "null", "nan", "na", "n/a", "-", "ok", "[]", "{}")
 _FAILED = re.compile(r"error|errored|failed|failure|timeout|timed[ _]out|expired|cancell?ed|[45]\d\d", re.IGNORECASE)
-_FULL_CELL = 32_767  # characters, at which Excel cuts a text
+_OBJECT = re.compile(r"""\[?\{["'](?:role|content|status_code)["']:""")
 
 
 class _ReplyColumns(Columns):
@@ -134,17 +135,13 @@ def _reply(row: Row, cell: Any) -> str:
     text = row.as_text(cell, "response")
     if re.search(r"\x08(?:oxed|egin)\{", text):
         raise row.error("the response has lost the backslash of \\boxed or \\begin. Write each backslash as \\\\.")
-    if isinstance(cell, str) and row.file and row.file.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
-        _check_cell(row, cell)
+    if is_sheet(row.file) and (quoted_items(text) or _OBJECT.match(text)):
+        raise row.error("the response is a list or an object written out as text. Save the replies as JSON.")
     return text.removeprefix(_asked(row, "prompt")).strip()  # a text-generation pipeline repeats the prompt
 
 
-def _check_cell(row: Row, cell: str) -> None:
-    """Refuse a reply that a table could not hold as it was."""
-    if len(cell) == _FULL_CELL:
-        raise row.error(f"a spreadsheet has cut the response at {_FULL_CELL:,} characters. Save the replies as JSON.")
-    if quoted_items(cell) or re.match(r"""\[?\{["'](?:role|content|status_code)["']:""", cell):
-        raise row.error("the response is a list or an object written out as text. Save the replies as JSON.")
+def is_sheet(file: Path | None) -> bool:
+    return file is not None and file.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx")
 
 
 def _options(row: Row) -> tuple[str, ...]:
