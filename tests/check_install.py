@@ -47,7 +47,7 @@ for name in ("own.csv", "own.xlsx", "own.parquet", "own.jsonl", "lab/quiz"):
 image = pathlib.Path(hle("pictures.csv", multimodal=True).dataset[0].input[0].content[1].image)
 assert fit_image(image, max_pixels=20, max_bytes=None, formats=["jpeg"]).suffix == ".jpg"
 page = base64.b64encode("<html><body><article><p>Café.</p></article></body></html>".encode("cp1252")).decode()
-assert _extraction.extract("text/html; charset=cp1252", page)[0] == "Café."
+assert _extraction.extract("http://a.test/", "text/html; charset=cp1252", page)[0][0] == "Café."
 """
 
 

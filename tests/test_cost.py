@@ -183,3 +183,116 @@ def test_the_projection_covers_heavy_tails_from_pilots_of_50(lengths):
 def test_a_projection_is_never_below_what_was_spent():
     assert project([0.0] * 5, 100) == (0, 0, 0)
     assert project([1, 1, 1, 1, 100], 6).low >= 104
+
+
+@pytest.mark.parametrize(
+    ("usage", "dollars"),
+    [
+        ({"prompt_tokens": 1000, "completion_tokens": 10, "total_tokens": 11_000}, 0.101),
+        ({"prompt_tokens": 100_000, "completion_tokens": 10, "prompt_cache_hit_tokens": 99_000}, 0.011),
+        ({"prompt_tokens": 100_000, "completion_tokens": 10, "cached_tokens": 99_000}, 0.011),
+    ],
+)
+def test_own_prices_count_hidden_reasoning_and_each_spelling_of_a_cache_hit(lab, usage, dollars):
+    set_model_info(MODEL, ModelInfo(cost=ModelCost(input=1, output=10, input_cache_write=1, input_cache_read=0.1)))
+    lab.models["model"] = reply = say("A")
+    reply.body["usage"] = {"total_tokens": 100_010} | usage
+    log = evaluate(mmlu("sample"), limit=1)
+    assert reported()["cost"] == log.stats.model_usage[MODEL].total_cost == pytest.approx(dollars)
+
+
+def claude(model="claude-opus-5-5", arguments=None, reply=None, **options):
+    """One question, answered as Anthropic's Messages API does."""
+    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": model, "stop_reason": "end_turn"}
+    message |= {"content": [{"type": "text", "text": "A"}]} | reply
+    with Server(lambda request: Response(message)) as server:
+        asked = get_model(f"anthropic/{model}", base_url=server.url, api_key="k", streaming=False, **arguments or {})
+        return reported(evaluate(mmlu("sample"), asked, limit=1, max_tokens=1000, **options))
+
+
+def test_long_lived_cache_writes_and_fast_mode_have_their_own_prices():
+    written = {"input_tokens": 0, "output_tokens": 0, "cache_creation_input_tokens": 100_000}
+    written["cache_creation"] = {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 100_000}
+    assert claude(reply={"usage": written})["cost"] == pytest.approx(0.8)
+    del written["cache_creation"]
+    assert claude(arguments={"cache_ttl": "1h"}, reply={"usage": written})["cost"] == pytest.approx(0.8)
+    assert claude(reply={"usage": written})["cost"] == pytest.approx(0.5)
+    usage = {"input_tokens": 100_000, "output_tokens": 0}
+    assert claude(reply={"usage": usage})["cost"] == pytest.approx(0.4)
+    assert claude(reply={"usage": usage}, extra_body={"speed": "fast"})["cost"] == pytest.approx(0.8)
+
+
+def test_a_fallback_is_priced_as_the_model_that_answered_and_the_report_says_so():
+    handoff = {"type": "fallback", "from": {"model": "claude-opus-5-5"}, "to": {"model": "claude-haiku-4-5"}}
+    reply = {"model": "claude-haiku-4-5", "content": [handoff, {"type": "text", "text": "A"}]}
+    run = claude(reply=reply | {"usage": {"input_tokens": 100_000, "output_tokens": 0}}, fallback_models=["claude-haiku-4-5"])
+    assert (run["cost"], run["fallback"]) == (pytest.approx(0.1), 1) and "claude-haiku-4-5" in run["warnings"][0]
+
+
+def test_a_provider_that_never_batches_is_paid_in_full(vendor):
+    vendor.models["gpt-4.1-mini"] = billed("A", 10**6, 0)
+    assert reported(evaluate(mmlu("sample"), MINI, limit=1, batch=True))["cost"] == pytest.approx(0.4)
+
+
+def test_a_transcript_that_is_bounded_in_memory_loses_no_cost(lab, search, monkeypatch):
+    monkeypatch.setenv("INSPECT_TRANSCRIPT_BOUNDED", "1")
+    a_dollar_a_thousand(MODEL)
+
+    def model(chat):
+        turn = len(chat.texts("tool"))
+        return costing(1, call("web_search", query=f"page {turn}") if turn < 40 else "Answer: 0")
+
+    lab.models["model"] = model
+    assert reported(evaluate(hle(questions(1), tools="web_search", grading="rules"), log_realtime=True))["cost"] == 41
+
+
+def test_a_change_in_inspect_costs_a_price_or_a_command_and_never_a_sample(lab, monkeypatch):
+    def gone(*arguments):
+        raise ImportError("cannot import name")
+
+    a_dollar_a_thousand(MODEL)
+    monkeypatch.setattr(prices, "model_info", gone)
+    lab.models["model"] = "A"
+    log = evaluate(mmlu("sample"), limit=2)
+    monkeypatch.delattr("inspect_ai._cli.util.parse_cli_config")
+    assert [reported(log)[name] for name in ("ungraded", "cost", "command")] == [0, None, None]
+
+
+def test_an_interval_is_a_95_percent_one_only_under_a_token_cap_which_also_gives_the_ceiling(lab):
+    a_dollar_a_thousand(MODEL)
+    lab.models["model"] = billed("Answer: 1", 10, 500)
+    task = hle(questions(100), grading="rules")
+    free, capped = (evaluate(task, limit=5, sample_shuffle=2, max_tokens=cap) for cap in (None, 8000))
+    assert reported(free)["projected_cost"]["level"] is None and "95% interval $" not in repr(report(free))
+    projected = reported(capped)["projected_cost"]
+    assert (projected["level"], projected["ceiling"]) == (0.95, 5 * 0.5 + 95 * 8) and projected["ci"][1] > 300
+
+
+@pytest.mark.parametrize("size", [5, 50])
+@pytest.mark.parametrize("lengths", LENGTHS)
+def test_under_a_cap_the_projection_covers_every_kind_of_tail(lengths, size):
+    trials = list(pilots(lengths, size, 300, CAP))
+    assert sum(pilot.low <= whole <= pilot.high for pilot, whole in trials) >= 0.94 * len(trials)
+
+
+@pytest.mark.parametrize(
+    ("rates", "said"),
+    [
+        ("input: 2,5, output: 10, input_cache_write: 2,5, input_cache_read: 0,25", "comma in its price for input"),
+        ("input: 1, outptu: 1, input_cache_write: 1, input_cache_read: 1", "unknown field 'outptu'"),
+        ("input: 1, output: yes, input_cache_write: 1, input_cache_read: 1", "no valid price for output"),
+        ("input: 1, output: 1, input_cache_write: -1, input_cache_read: 1", "no valid price for input_cache_write"),
+    ],
+)
+def test_a_mistake_in_a_prices_file_is_named(rates, said):
+    Path("prices.yaml").write_text(f"{MODEL}: {{{rates}}}")
+    result = cli("run", "mmlu", "--model", MODEL, "-T", "dataset_name=sample", "--model-cost-config", "prices.yaml")
+    assert result.exit_code == 2 and said in result.stderr
+
+
+@pytest.mark.slow
+def test_a_price_may_have_an_exponent(lab):
+    Path("prices.yaml").write_text(f"{MODEL}: {{input: 2e-1, output: 0, input_cache_write: 0, input_cache_read: 0}}")
+    lab.models["model"] = billed("A", 10**6, 1)
+    cli("run", "mmlu", "--model", MODEL, "-T", "dataset_name=sample", "--limit=1", "--model-cost-config", "prices.yaml")
+    assert reported()["cost"] == pytest.approx(0.2)

@@ -152,3 +152,4 @@ def test_a_clean_audit_says_what_it_checked_and_what_it_did_not(lab, bubblewrap)
     assert QUESTION in outputs(lab)[0] and result.exit_code == 0 and said.endswith("These checks found no leak.")
     for words in ("blocklist default", "canary", "quote the question", "repeat a long span", "Not checked: a copy in"):
         assert words in said
+    assert all(check in said for check in cli_json("audit", log.location)["checked"])

@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from inspect_ai.log import write_eval_log
 
 from inspect_benchmarks import hle
 from inspect_benchmarks.solvers import toolkit
@@ -239,6 +240,15 @@ def test_the_log_records_the_fetch_scope_and_runs_that_differ_in_it_are_not_comp
     assert [log.eval.metadata["fetch_scope"] for log in (wide, narrow)] == ["any", "seen"]
     refusal = cli("compare", wide.location, narrow.location)
     assert refusal.exit_code == 2 and "fetch_scope is any against seen" in refusal.output
+
+
+def test_an_older_log_that_left_out_the_fetch_scope_reads_as_any(lab):
+    old, new = (run(lab, tools="web_fetch", count=2, fetch_scope="any") for _ in range(2))
+    del old.eval.metadata["fetch_scope"]
+    old.eval.metadata["manifest"]["protocol"].remove("fetch_scope")
+    write_eval_log(old, "old.eval")
+    assert reported("old.eval")["settings"]["fetch_scope"] == "any"
+    assert cli("compare", "old.eval", new.location).exit_code == 0
 
 
 def test_the_authors_file_gates_a_whole_run_and_the_log_says_whose_it_is(lab, search, web, monkeypatch):

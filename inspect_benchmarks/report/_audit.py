@@ -54,7 +54,8 @@ class Audit:
 
     def to_dict(self) -> AuditJson:
         """What `--json` prints."""
-        return cast(AuditJson, jsonable({k: v for k, v in asdict(self).items() if k != "judged" or v}))
+        fields = {k: v for k, v in asdict(self).items() if k != "judged" or v}
+        return cast(AuditJson, jsonable(fields | {"checked": self.checked}))
 
     def __repr__(self) -> str:
         lines = [line for sample in self.samples for line in _sample_lines(sample)]

@@ -218,6 +218,7 @@ class JudgedAuditJson(TypedDict):
 class AuditJson(TypedDict):
     blocklist: str
     run_blocklist: str | None
+    checked: list[str]  # what was looked for
     totals: dict[str, int]
     flagged: list[str]
     accuracy: Share

@@ -127,6 +127,8 @@ class Run:
         """What must be equal for a difference in score to be a difference between the models."""
         spec, options = self.header.eval, self.scores.options
         own = {key: options.get(key, self.metadata.get(key)) for key in self.manifest.protocol}
+        if isinstance(tools := own.get("tools"), list) and "web_fetch" in tools:
+            own.setdefault("fetch_scope", "any")  # which older logs left out
         if not self.metadata:  # another task's prompts are known only by what made them
             plan = [[step.solver, step.params_passed] for step in self.header.plan.steps]
             own = hide_secrets(spec.task_args) | {"dataset": spec.dataset.name, "plan_sha256": digest(plan)}
