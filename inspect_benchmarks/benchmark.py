@@ -18,6 +18,7 @@ from inspect_ai.viewer import TaskSamplesColumn, TaskSamplesView, ViewerConfig
 
 from . import arguments
 from ._inspect import Watchdog, arguments_of, step_name, steps_of
+from .data.questions import ANSWER, ANY_OPTIONS, QUESTION, key_of, read_questions, write_out_options
 from .data.rows import Columns
 from .data.samples import Ids, Labels, fingerprint
 from .data.source import SAMPLE, Published, Source
@@ -32,7 +33,6 @@ from .solvers.prompts import prepare
 from .solvers.respond import respond
 
 MODEL_RETRIES = 8  # about a quarter of an hour. Inspect's default is to retry for ever.
-QUESTION = ("question", "problem", "prompt")
 
 # Of the samples of a dataset, those whose answers people have checked. The labels may come from a local copy.
 Verifier = Callable[[list[Sample], str, str | None], list[Sample]]
@@ -87,18 +87,21 @@ class Benchmark:
             raise ValueError(f"groups and figures take tuples of names. Valid figures: {', '.join(FIGURES)}.")
 
     def load(self, dataset: str | os.PathLike[str], split: str | None = None, revision: str | None = None) -> Data:
-        """Read `question` and `answer`, and any `id` and groups, from a file, a folder or the Hub."""
+        """Read `question` and `answer`, and any passage, options, `id` and groups, from a file, a folder or the Hub."""
         keys = [key for key in (*self.groups, self.split_by) if key]
-        headers = {"question": QUESTION, "answer": ("answer", "correct answer", "target"), "id": ("id",)}
+        headers = {"question": QUESTION, "answer": ANSWER, "id": ("id",), **ANY_OPTIONS}
         source, ids, labels = self.source(os.fspath(dataset), split, revision), Ids(), Labels()
+        rows = list(read_questions(source, Columns(headers | {key: (key,) for key in keys})))
+        write_out_options(rows)
         samples = [
             Sample(
                 row.text("question"),
-                target=row.text("answer"),
+                choices=row.fields.get("listed"),
+                target=key_of(row),
                 id=ids.take(row, n),
                 metadata=labels.present(row, *keys),
             )
-            for n, row in enumerate(source.rows(Columns(headers | {key: (key,) for key in keys})), 1)
+            for n, row in enumerate(rows, 1)
         ]
         return self.data(source, samples)
 

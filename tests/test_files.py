@@ -7,6 +7,7 @@ import itertools
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import openpyxl
@@ -14,13 +15,19 @@ import pandas
 import pyarrow
 import pyarrow.parquet
 import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.drawing.image import Image
 
-from inspect_benchmarks import apex_shortlist, frontierscience, hle, mmlu
+from inspect_benchmarks import apex_shortlist, frontierscience, hle, mmlu, mmlu_pro
 from inspect_benchmarks.data import images, local
+from inspect_benchmarks.tasks.mmlu import COLUMNS, MMLU
 
+from .conftest import program
 from .images import data_uri, picture
 from .runs import questions, shell, write_rows
 
+CASES = Path(__file__).parent / "cases/questions"
 ROWS = [
     ["Café, “crème”; or {tea}?", "007"],
     ['Say "two"\nlines', "None"],
@@ -37,7 +44,7 @@ def table(rows, **dialect):
     return file.getvalue()
 
 
-def workbook(*sheets, formats=()):
+def workbook(*sheets, formats=(), change=lambda sheet: None):
     book = openpyxl.Workbook()
     for number, rows in enumerate(sheets):
         sheet = book.create_sheet() if number else book.active
@@ -45,6 +52,7 @@ def workbook(*sheets, formats=()):
             sheet.append(row)
     for cell, style in formats:
         book.active[cell].number_format = style
+    change(book.active)
     file = io.BytesIO()
     book.save(file)
     return file.getvalue()
@@ -111,16 +119,34 @@ def test_text_full_of_symbols_is_not_taken_for_another_encoding(encoding, caplog
         "coding: cp1252 é",
     ):
         assert hle(save("a.csv", f"question,answer\n{text},1".encode(encoding))).dataset[0].input == text
-    assert not caplog.text
+    assert "is not Unicode" not in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("content", "read"),
-    [("£5 or €6 ±3°?".encode("cp1252"), "£5 or €6 ±3°?"), ("é".encode() + b" or \xe9?", "Ã© or é?")],
-)
-def test_windows_1252_is_read_with_a_warning_that_shows_the_result(content, read, caplog):
-    assert hle(save("a.csv", b"question,answer\n" + content + b",1")).dataset[0].input == read
-    assert f"read as Windows-1252, as in '{read},1'" in caplog.text
+NATIONAL = {
+    "cp1252": ["Quel café coûte £5 ou €6 à Besançon ?", "le café crème"],
+    "cp1251": ["Какой город является столицей России?", "Москва"],
+    "gb18030": ["中国的首都是哪个城市?", "北京"],
+    "cp932": ["日本の首都はどこですか?", "東京"],
+    "cp949": ["대한민국의 수도는 어디입니까?", "서울"],
+    "big5hkscs": ["台灣最高的山是哪一座?", "玉山"],
+}
+
+
+@pytest.mark.parametrize("encoding", NATIONAL)
+def test_a_windows_code_page_is_read_and_named(encoding):
+    row = NATIONAL[encoding]
+    record = json.dumps(dict(zip(HEADER, row, strict=True)), ensure_ascii=False)
+    for name, text in (("a.csv", table([HEADER, row])), ("a.jsonl", record)):
+        data = MMLU.load(save(name, text.encode(encoding)))
+        assert ([data.samples[0].input, data.samples[0].target], data.source.encodings) == (row, [encoding])
+
+
+def test_the_encodings_of_every_split_that_was_read_are_listed_and_unicode_is_not():
+    save("set/test.csv", table([HEADER, *ROWS]).encode("utf-16"))
+    save("set/dev.csv", table([HEADER, NATIONAL["cp1251"]]).encode("cp1251"))
+    source = MMLU.source("set", None, None)
+    assert list(source.rows(COLUMNS)) and source.encodings == []
+    assert list(replace(source, split="dev").rows(COLUMNS)) and source.encodings == ["cp1251"]
 
 
 @pytest.mark.parametrize(
@@ -141,35 +167,83 @@ def test_an_answer_exported_as_a_list_is_its_item(written, target, warning, capl
         assert [warning in message and "row 2" in message for message in caplog.messages] == [True] * bool(warning)
 
 
-@pytest.mark.parametrize(
-    ("value", "style", "shown", "rounded"),
-    [
-        (3.14159265, "0.00", "3.14", True),
-        (3.14159265, "General", "3.14159265", False),
-        (2.675, "0.00", "2.68", True),
-        (2.5, "0", "3", True),
-        (1.5, "0.00", "1.50", False),
-        (-1234.567, '#,##0.00 "m";[Red]-#,##0.00 "m"', "-1234.57", True),
-        (1234, "#,##0", "1234", False),
-        (0.12345, "0.0%", "12.3%", True),
-        (0.07, "0%", "7%", False),
-        (7, '0"%"', "7", False),
-        (0.333333333333333, "# ?/?", "1/3", False),
-        (1.2345e-05, "0.00E+00", "1.2345e-05", False),
-    ],
-)
-def test_a_number_in_a_workbook_has_the_digits_that_the_sheet_shows(value, style, shown, rounded, caplog):
-    book = workbook([[*HEADER, "unused"], ["q", value, 0.123]], formats=[("B2", style), ("C2", "0.0")])
-    assert hle(save("a.xlsx", book)).dataset[0].target == shown
-    assert ("holds more digits" in caplog.text) == rounded
+NUMBERS = [
+    (0.125, "0.00", "0.125"),
+    (0.00042, "0.00", "0.00042"),
+    (0.000042, "#,##0.0", "0.000042"),
+    (3.14159265, "General", "3.14159265"),
+    (2.5, "0", "2.5"),
+    (7.5, "000", "7.5"),
+    (1.5, "0.00", "1.50"),
+    (-1234.567, '#,##0.00 "m";[Red]-#,##0.00 "m"', "-1234.567"),
+    (1234, "#,##0", "1234"),
+    (1234567, "#,##0,", "1234567"),
+    (0.12345, "0.0%", "12.345%"),
+    (0.07, "0%", "7%"),
+    (7, '0"%"', "7"),
+    (0.333333333333333, "# ?/?", "1/3"),
+    (0.31831, "# ?/?", "0.31831"),
+    (1.2345e-05, "0.00E+00", "1.2345e-05"),
+]
+TEN_CUBED = CellRichText("10", TextBlock(InlineFont(vertAlign="superscript"), "3"), TextBlock(InlineFont(b=True), " m"))
+
+
+def numbers_book():
+    formats = [(f"B{n}", style) for n, (_, style, _) in enumerate(NUMBERS, 2)]
+    return workbook([HEADER, *(["q", value] for value, *_ in NUMBERS)], formats=formats)
+
+
+def merged_book():
+    rows = [["question", "answer", "passage"], ["p", "1", "Shared."], ["q", "2"], ["r", "3"]]
+    return workbook(rows, change=lambda sheet: sheet.merge_cells("C2:C3"))
+
+
+def test_a_format_never_rounds_a_number():
+    keys = [sample.target for sample in hle(save("a.xlsx", numbers_book())).dataset]
+    assert keys == [key for *_, key in NUMBERS]
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows():
+    assert [s.input for s in hle(save("a.xlsx", merged_book())).dataset] == ["Shared.\n\np", "Shared.\n\nq", "r"]
+
+
+@pytest.mark.slow
+def test_a_workbook_that_libreoffice_saved_again_is_the_same_dataset():
+    books = {"numbers.xlsx": numbers_book(), "merged.xlsx": merged_book(), "shown.xlsx": SAVED["shown.xlsx"]}
+    names = [save(name, content) for name, content in books.items()]
+    raised = save("raised.xlsx", workbook([HEADER, ["q", TEN_CUBED]]))
+    profile = f"-env:UserInstallation={Path('profile').absolute().as_uri()}"
+    shell(
+        program("soffice", "libreoffice"),
+        profile,
+        "--headless",
+        "--convert-to",
+        "xlsx",
+        "--outdir",
+        "again",
+        raised,
+        *names,
+    )
+    assert hle("again/raised.xlsx").dataset[0].target == "10^{3} m"
+    for name in names:
+        assert list(hle(f"again/{name}").dataset) == list(hle(name).dataset)
 
 
 LATEX = [r"\rho", r"\nu", r"\tan x", r"\frac{1}{2}", r"\theta", r"E = h\nu", r"$\nu = 2$", r"x \neq 2", r"2\times 3"]
-LATEX += [r"\nabla f", r"\beta", r"1 + \tau", r"\to 0", r"a \notin b"]
+LATEX += [
+    r"\nabla f",
+    r"\beta",
+    r"1 + \tau",
+    r"\to 0",
+    r"a \notin b",
+    r"x \ne 2",
+    r"$a \ne b$ or c",
+    r"\frac12 \to x \ne y",
+]
 
 
 @pytest.mark.parametrize("latex", LATEX)
-def test_latex_with_single_backslashes_in_json_is_refused(latex):
+def test_latex_with_single_backslashes_in_json_gets_them_back(latex):
     files = [
         (hle, "a.jsonl", '{"question": "q", "answer": "@"}'),
         (mmlu, "a.json", '[{"question": "q", "choices": ["1", "@"], "answer": "A"}]'),
@@ -178,10 +252,9 @@ def test_latex_with_single_backslashes_in_json_is_refused(latex):
         (mmlu, "a.csv", "question,choices,answer\nq,['1' '@'],A"),
     ]
     for task, name, content in files:
-        with pytest.raises(ValueError, match=r"(answer|option) .* has lost the backslash of \\[a-z]+\. Write each"):
-            task(save(name, content.replace("@", latex)))
-        (sample,) = task(save(name, content.replace("@", latex.replace("\\", "\\\\")))).dataset
-        assert latex == (sample.choices[1] if sample.choices else sample.target)
+        for written in (latex, latex.replace("\\", "\\\\")):
+            (sample,) = task(save(name, content.replace("@", written))).dataset
+            assert latex == (sample.choices[1] if sample.choices else sample.target)
 
 
 @pytest.mark.parametrize(
@@ -196,7 +269,7 @@ def test_latex_with_single_backslashes_in_json_is_refused(latex):
         ("a\r\nb\tc", False),
         ("v = \\pi\nu = 2", False),
         ("v = 1\nu = 2", True),
-        ("x \ne 2", True),
+        ("a page ends\fand one begins", False),
     ],
 )
 def test_a_real_line_break_is_kept_and_a_doubtful_one_is_warned_of(text, warns, caplog):
@@ -204,9 +277,17 @@ def test_a_real_line_break_is_kept_and_a_doubtful_one_is_warned_of(text, warns, 
     assert ("may have lost the backslash" in caplog.text) == warns
 
 
-def test_a_question_that_lost_a_backslash_loads_with_a_warning(caplog):
-    assert len(hle(save("a.jsonl", r'{"question": "What is \frac{1}{2}?", "answer": "0.5"}')).dataset) == 1
-    assert r"a.jsonl, line 1: the question may have lost the backslash of \frac" in caplog.text
+def test_a_question_and_its_passage_get_their_backslashes_back():
+    data = save("a.jsonl", r'{"context": "Let \theta = 1.", "question": "Is\n\frac{1}{2} less?", "answer": "yes"}')
+    assert hle(data).dataset[0].input == "Let \\theta = 1.\n\nIs\n\\frac{1}{2} less?"
+
+
+@pytest.mark.parametrize("save_as", ["to_parquet", "to_csv", "to_json"])
+def test_control_characters_in_a_published_row_are_backslashes_in_any_kind_of_file(save_as):
+    name = f"a.{save_as.removeprefix('to_')}"
+    getattr(pandas.read_json(CASES / "published_control_characters.json"), save_as)(name)
+    for data in (name, str(CASES / "published_control_characters.json")):
+        assert mmlu_pro(data).dataset[0].choices == [r"2 N \bullet m", r"5 N \bullet m"]
 
 
 def test_the_real_datasets_as_json_are_not_taken_for_lost_backslashes(shared, caplog):
@@ -254,7 +335,7 @@ def test_a_header_that_ends_in_a_letter_is_a_header_even_above_options_that_are_
 
 def test_mmlus_original_folders():
     for name in ("test/anatomy_test", "test/virology_test", "dev/anatomy_dev", "dev/virology_dev", "val/anatomy_val"):
-        save(f"data/{name}.csv", QUIZZES["anatomy_test.csv"])
+        save(f"data/{name}.csv", table([[f"{name} p", *OPTIONS, "A"], [f"{name} q", *OPTIONS, "D"]]))
     assert [s.id for s in mmlu("data", fewshot=2).dataset] == ["anatomy-0", "anatomy-1", "virology-0", "virology-1"]
     assert len(mmlu("data", dataset_split="validation").dataset) == 2
     with pytest.raises(ValueError, match="needs 3 example rows for each subject"):
@@ -291,9 +372,13 @@ FAULTS = [
     (hle, "a.csv", "question,answer,Answer\np,1,2\n", "two columns are named"),
     (hle, "a.csv", "question,answer\n", "holds no questions"),
     (hle, "a.csv", "", "holds no questions"),
-    (hle, "a.csv", "question,answer\nСтолица?,Москва".encode("cp1251"), "Save the file as UTF-8"),
-    (hle, "a.csv", "question,answer\nCafés crème?,1".encode("mac_roman"), "Save the file as UTF-8"),
-    (hle, "a.csv", "question,answer\np\0,12", "holds a NUL"),
+    (hle, "a.csv", "question,answer\nCafé?,thé".encode("utf-16")[:-1], "cut short or mixes encodings"),
+    (
+        hle,
+        "a.xlsx",
+        workbook([HEADER], change=lambda sheet: sheet.add_image(Image(io.BytesIO(picture())))),
+        "a picture",
+    ),
     (hle, "a.csv", workbook([HEADER]), "not a text file"),
     (hle, "a.csv", "question,answer\n" + "x" * 1_000_001 + ",1", "row 2: the question is over the limit"),
     (hle, "a.xlsx", workbook([HEADER, ["Half?", datetime.date(2026, 1, 2)]]), "row 2: the answer is a date"),
@@ -305,13 +390,15 @@ FAULTS = [
     (hle, "a.jsonl", '{"question": "p", "answer": "1"}\n{"question": "\\sqrt', "a.jsonl, line 2: invalid JSON"),
     (hle, "a.jsonl", '{"question": "p", "answer": "1"}\n{"question": "q"}', "a.jsonl, line 2: no answer"),
     (hle, "a.jsonl", '{"question": "p", "answer": "1", "answer": "2"}', "appears twice"),
-    (hle, "a.jsonl", '{"question": "p", "answer": "\\frac{1}{2}"}', "line 1: .*backslash"),
     (hle, "a.json", '[{"question": "p", "answer": ["1"]}]', "record 1: the answer must be text"),
     (mmlu, "a.csv", QUIZ + "p,w,x,y,z,1\nq,w,x,y,z,3\n", "row 2: the answer 1 is ambiguous"),
     (mmlu, "a.csv", QUIZ + "p,w,x,y,z,0\nq,w,x,y,z,4\n", "row 3: the answer 4 counts from 1, but a.csv, row 2"),
     (mmlu, "a.csv", QUIZ + "p,4,3,2,1,4\n", "row 2: .*a position or an option's text"),
     (mmlu, "a.csv", QUIZ + "p,w,x,y,z,E\n", "row 2: the answer 'E' does not name"),
     (mmlu, "a.csv", QUIZ + "p,w,,y,z,A\n", "row 2: option B is empty"),
+    (mmlu, "a.csv", "question,A,B,D,answer\np,x,y,z,A\n", "there is an option D, but no C"),
+    (mmlu, "a.json", '{"question": "p", "choices": {"Oslo": 1, "Lima": 0}, "answer": "A"}', "labels are not"),
+    (mmlu, "a.json", '{"question": "p", "choices": {"1": "2", "2": "1"}, "answer": "2"}', "a position or an option"),
     (mmlu, "a.csv", "question,answer\np,A\n", "row 2: found 0 options"),
     (mmlu, "a.csv", "question,key,A,B,C,D\np,A,w,x,y,A\n", "no answer column"),
 ]
@@ -360,16 +447,48 @@ def test_an_image_may_be_a_path_beside_the_file_or_bytes_in_parquet():
     assert (by_path.suffix, by_path) == (".jpg", image_of(hle("a.parquet", multimodal=True)))
 
 
-def test_an_image_outside_the_files_folder_is_named_in_a_warning(caplog):
-    outside = Path(save("outside.png", picture())).resolve()
-    save("set/pictures/inside.png", picture())
+@pytest.mark.parametrize(
+    "image",
+    ["../private/a.png", "..\\private\\a.png", "{here}/private/a.png", "link.png", "linked/a.png", "../set-2/a.png"],
+)
+@pytest.mark.parametrize("column", ["image", "images", "feature"])
+def test_an_image_outside_the_files_folder_is_refused_unless_its_folder_is_named(image, column):
+    outside = Path(save("private/a.png", picture())).resolve()
+    Path("set").mkdir()
     Path("set/link.png").symlink_to(outside)
-    names = ["../outside.png", str(outside), "link.png", "..\\outside.png", "pictures/../pictures/inside.png"]
-    assert len(hle(questions(5, "set/a.jsonl", image=names.__getitem__), multimodal=True).dataset) == 5
-    assert [message.partition(". It will be sent")[0] for message in caplog.messages] == [
-        f"set/a.jsonl, line {number}: the image {name!r} is outside the file's folder, at {outside}"
-        for number, name in enumerate(names[:4], 1)
-    ]
+    for link in ("set/linked", "set-2"):
+        Path(link).symlink_to(outside.parent)
+    name = image.format(here=Path.cwd())
+    cells = {"image": {"image": name}, "images": {"images": [name]}, "feature": {"image": {"path": name}}}
+    data = questions(1, "set/a.jsonl", **cells[column])
+    for root in (None, "elsewhere"):
+        with pytest.raises(ValueError, match=r"line 1: the image .* is outside the file's folder.*image_root"):
+            hle(data, multimodal=True, image_root=root)
+    assert not Path("cache").exists()
+    assert image_of(hle(data, multimodal=True, image_root="private")).read_bytes() == picture()
+
+
+def test_a_path_may_start_from_the_named_folder():
+    save("pictures/a.png", picture())
+    data = questions(1, "set/a.jsonl", image="a.png")
+    assert image_of(hle(data, multimodal=True, image_root="pictures")).read_bytes() == picture()
+
+
+@pytest.mark.parametrize(("link", "target"), [("set/test.jsonl", "private/test.jsonl"), ("set/all", "private")])
+def test_a_link_out_of_a_datasets_folder_is_refused(link, target):
+    questions(1, "private/test.jsonl", choices=["yes", "no"], answer="A")
+    Path("set").mkdir()
+    Path(link).symlink_to(Path(target).resolve())
+    with pytest.raises(ValueError, match="is a link out of set"):
+        mmlu("set")
+
+
+def test_a_snapshot_in_the_hubs_cache_is_read_through_its_links():
+    blobs = {"test.jsonl": questions(1, "repo/blobs/1", image="a.png"), "a.png": save("repo/blobs/2", picture())}
+    Path("repo/snapshots/abc/data").mkdir(parents=True)
+    for name, blob in blobs.items():
+        Path("repo/snapshots/abc/data", name).symlink_to(Path(blob).resolve())
+    assert image_of(hle("repo/snapshots/abc", multimodal=True)).read_bytes() == picture()
 
 
 @pytest.mark.parametrize(("kind", "suffix"), [("PNG", ".png"), ("JPEG", ".jpg"), ("GIF", ".gif"), ("WEBP", ".webp")])

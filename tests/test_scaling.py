@@ -15,7 +15,7 @@ from inspect_benchmarks.data.rows import Row
 
 def cached(image, kind="PNG", **options):
     image.save(file := io.BytesIO(), kind, **options)
-    return images.image_path(Row({"image": file.getvalue()}, "row 1", Path("mine.parquet")))
+    return images.image_path(Row({}, "row 1", Path("mine.parquet")), file.getvalue())
 
 
 def fit(path, **limits):

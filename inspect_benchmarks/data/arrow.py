@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .rows import HUB_COLUMNS, MAX_FILE_BYTES, Columns, DataError, Row, check_row_count
+from .rows import HUB_COLUMNS, MAX_FILE_BYTES, OTHER, Columns, DataError, Row, check_row_count
 
 
 def read_parquet(path: Path, columns: Columns) -> Iterator[Row]:
@@ -16,7 +16,7 @@ def read_parquet(path: Path, columns: Columns) -> Iterator[Row]:
         with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
             _check_size(file.metadata, path)
             names = _names(file.schema_arrow, columns, str(path))
-            size = 16 if "image" in names else 2048
+            size = 16 if any(name.startswith(OTHER) for name in names) else 2048  # those may be images
             batches = file.iter_batches(size, columns=list(names.values()), use_threads=False)
             hub_schema = _is_hub_schema(file.schema_arrow)
             for number, fields in enumerate(_fields(batches, names), 1):

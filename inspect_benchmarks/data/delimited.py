@@ -64,7 +64,7 @@ def read_delimited(path: Path, columns: Columns) -> Iterator[Row]:
         table = replace(table, quoted=False)  # many tools write TSV with no quoting at all
         count = table.count()
     check_row_count(count - 1, path)
-    yield from grid_rows(table.lines(), columns, path, str(path))
+    yield from (replace(row, encoding=table.encoding) for row in grid_rows(table.lines(), columns, path, str(path)))
 
 
 def _with_delimiter(table: _Table, columns: Columns) -> _Table:

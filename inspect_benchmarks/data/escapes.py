@@ -9,16 +9,18 @@ import json
 import logging
 import re
 import warnings
+from typing import Any
 
 from .rows import Row
 
 logger = logging.getLogger(__name__)
 
 _COMMANDS = (
-    r"[bf].+|aleph|alpha|angle|approx|arc[a-z]+|ast|var[a-zA-Z]+|vdots|vec|vee|vert"
+    r"b.+|frac[a-z]*|forall|flat|frak|frown|fbox|framebox|footnote[a-z]*"
+    r"|aleph|alpha|angle|approx|arc[a-z]+|ast|var[a-zA-Z]+|vdots|vec|vee|vert"
     r"|tanh|tau|text[a-z]*|tfrac|tbinom|theta|therefore|tilde|times|triangle[a-z]*"
     r"|rangle|rbrace|rbrack|rceil|rfloor|rho|right[a-z]*|rm|rtimes|r[vV]ert"
-    r"|nabla|ncong|neg|neq|nexists|ngeq?|nleq?|nmid|not|notin|nparallel|nsim|nsubseteq"
+    r"|nabla|ncong|neg|neq|nexists|ngeq?|nleq?|nmid|not|notin|nparallel|nsim|nsubseteq|newline|nolimits|nonumber"
 )
 # What is left of these could also begin a line or follow a tab: u, e, i, o, op, an.
 _SHORT_COMMANDS = r"nu|ne|ni|to|top|tan"
@@ -27,18 +29,26 @@ _ESCAPED_WORD = re.compile(r"[\a\b\f\n\r\t\v](?!(?:i|e|eg|eq)[.),^])[a-z][a-zA-Z
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 
 
-def check_backslashes(row: Row, name: str, value: object) -> None:
-    """Refuse an answer or option that has lost a backslash. Warn of a question that has, or where it is unsure."""
+def restore_backslashes(value: Any) -> Any:
+    """Put back the backslashes of a text that has certainly lost one, also inside a list or a mapping."""
+    if isinstance(value, list):
+        return list(map(restore_backslashes, value))
+    if isinstance(value, dict):
+        return {key: restore_backslashes(item) for key, item in value.items()}
+    if isinstance(value, str) and any(map(_is_command, _suspects(value))):
+        return _ESCAPED_WORD.sub(lambda match: f"\\{_spelling(match)}" if _may_be_command(match) else match[0], value)
+    return value
+
+
+def warn_of_backslashes(row: Row, name: str, value: object) -> None:
+    """Warn of text that may have lost a backslash, but may as well hold a line break or a tab."""
     if isinstance(value, list | dict):
         for item in value.values() if isinstance(value, dict) else value:
-            check_backslashes(row, name, item)
-    elif isinstance(value, str) and (matches := _suspects(value)):
-        certain = next(filter(_is_command, matches), None)
-        problem = f"lost the backslash of \\{_spelling(certain or matches[0])}. Write each backslash as \\\\."
-        if certain and name != "question":
-            raise row.error(f"the {name} {value!r:.60} has {problem}")
-        if certain or "\\" not in value:  # one that is left shows that the writer doubles them
-            logger.warning(f"{row.place}: the {name} may have {problem}")
+            warn_of_backslashes(row, name, item)
+    # A backslash that is left shows that the writer doubles them.
+    elif isinstance(value, str) and "\\" not in value and (matches := _suspects(value)):
+        lost = _spelling(matches[0])
+        logger.warning(f"{row.place}: the {name} may have lost the backslash of \\{lost}. Write each one as \\\\.")
 
 
 def _suspects(text: str) -> list[re.Match[str]]:
@@ -59,11 +69,13 @@ def _is_command(match: re.Match[str]) -> bool:
     if not re.fullmatch(_SHORT_COMMANDS, _spelling(match)):
         return True
     text = match.string
-    if "\\" in text or _spelling(match) in ("ne", "ni"):  # e and i are answers in their own right
+    if "\\" in text:
         return False
+    in_formula = text.count("$", 0, match.start()) % 2 == 1
+    if _spelling(match) in ("ne", "ni"):  # e and i are answers in their own right
+        return text.endswith(" ", 0, match.start()) and (in_formula or bool(re.fullmatch(r"\S+ \n. \S+", text)))
     if match.start() == 0 or text[match.start() - 1] in "({^_/":
         return True
-    in_formula = text.count("$", 0, match.start()) % 2 == 1
     return in_formula or (match.end() == len(text) and text.count(match[0][0]) == 1)
 
 

@@ -7,17 +7,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .escapes import check_backslashes, quoted_items
-from .rows import Columns, DataError, Row
+from .escapes import quoted_items
+from .rows import Columns, DataError, Row, is_blank
 
 logger = logging.getLogger(__name__)
 
 Line = tuple[int, list[Any]]  # its number in the file, and its cells
 HEADER_WITHIN = 30
-
-
-def is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
 def top_lines(lines: Iterator[Line]) -> list[Line]:
@@ -40,8 +36,7 @@ def grid_rows(lines: Iterable[Line], columns: Columns, path: Path, label: str) -
         header, body, extra = top[index][1], top[index + 1 :], {}
     named = _named_cells(itertools.chain(body, remaining), header, columns, label)
     rows = (Row(extra | fields, place, path) for place, fields in named)
-    # A multiple-choice answer may be an option's text, which may well be a list.
-    yield from rows if "choices" in columns.headers else _unwrap_listed_answers(rows)
+    yield from _unwrap_listed_answers(rows)
 
 
 def _is_headerless(top: list[Line], columns: Columns) -> bool:
@@ -91,13 +86,12 @@ def _check_width(cells: list[Any], width: int, place: str) -> None:
 
 
 def _unwrap_listed_answers(rows: Iterable[Row]) -> Iterator[Row]:
-    """A column of lists is exported as `['52']`, which no reply would match."""
+    """A column of lists is exported as `['52']`, which no reply would match. An option may well be a list, though."""
     reported = set()
     for row in rows:
-        written = row.fields.get("answer")
+        written = None if row.fields.get("choices") or row.fields.get("a") else row.fields.get("answer")
         if isinstance(written, str) and written.lstrip().startswith("[") and (items := quoted_items(written)):
             if len(items) == 1:
-                check_backslashes(row, "answer", items[0])
                 row.fields["answer"] = items[0]
                 remark = "read as its one item. To keep the brackets, save the file as JSON"
             else:

@@ -4,33 +4,32 @@ import base64
 import binascii
 import hashlib
 import io
-import logging
 import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .cache import image_folder, store_image
+from .local import is_inside
 from .rows import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, DataError, Row
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-logger = logging.getLogger(__name__)
-
 SUFFIXES = {"png": ".png", "jpeg": ".jpg", "gif": ".gif", "webp": ".webp"}  # the formats that providers take
 
 
-def has_image(row: Row) -> bool:
-    value = row.fields.get("image")
-    return bool(value.strip() if isinstance(value, str) else value and value == value)
+def image_path(row: Row, value: Any, root: Path | None = None) -> Path:
+    """One of the row's images, as a file whose name is its hash and whose extension is its real type.
 
-
-def image_path(row: Row) -> Path:
-    """The row's image as a file whose name is its hash and whose extension is its real type."""
-    content = _content(row)
+    Args:
+        row: The row that holds it.
+        value: Its bytes, a data URI, a path, or the Image feature of `datasets`.
+        root: A folder that a path may lead into, besides that of the row's file.
+    """
+    content = _content(row, value, root)
     path = image_folder() / f"{hashlib.sha256(content).hexdigest()}{SUFFIXES[image_format(content, row.place)]}"
     if os.path.isfile(path) and path.stat().st_size == len(content):
         return path
@@ -67,13 +66,12 @@ def open_image(content: bytes, place: str) -> Iterator["Image"]:
         raise DataError(f"{place}: the image is damaged or too large to decode ({error}). Replace it.") from None
 
 
-def _content(row: Row) -> bytes:
-    value = row.fields["image"]
-    if isinstance(value, dict):  # the Image feature of `datasets`
+def _content(row: Row, value: Any, root: Path | None) -> bytes:
+    if isinstance(value, dict):
         value = value.get("bytes") or value.get("path")
     if isinstance(value, str):
         text = value.strip()
-        value = _from_data_uri(row, text) if text.startswith("data:") else _from_file(row, text)
+        value = _from_data_uri(row, text) if text.startswith("data:") else _from_file(row, text, root)
     if not isinstance(value, bytes):
         raise row.error("the image must be a data URI or the path of a file.")
     if len(value) > MAX_IMAGE_BYTES:
@@ -88,20 +86,21 @@ def _from_data_uri(row: Row, uri: str) -> bytes:
         raise row.error("the image's data URI is not valid base64. Encode the image again.") from None
 
 
-def _from_file(row: Row, name: str) -> bytes:
+def _from_file(row: Row, name: str, root: Path | None) -> bytes:
     missing = row.error(f"the image {name[:80]!r} cannot be opened. Give a data URI, or a path from the file's folder.")
-    if not row.file or "://" in name:
+    folders = [folder for folder in (row.file and row.file.parent, root) if folder]
+    paths = [folder / name.replace("\\", "/") for folder in folders]
+    path = next(filter(os.path.isfile, paths), None)
+    if path is None:
         raise missing
-    path = row.file.parent / name.replace("\\", "/")
+    # Someone else's file could name any picture on this machine, also through a link.
+    if not any(is_inside(path, folder) for folder in folders):
+        raise row.error(
+            f"the image {name!r} is outside the file's folder, at {path.resolve()}. "
+            "Move it there, or name the folder that images may come from as image_root."
+        )
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_IMAGE_BYTES + 1)
-    except (OSError, ValueError):
+            return file.read(MAX_IMAGE_BYTES + 1)
+    except OSError:
         raise missing from None
-    # Someone else's file could name any picture on this machine, also through a link.
-    if not path.resolve().is_relative_to(row.file.parent.resolve()):
-        logger.warning(
-            f"{row.place}: the image {name!r} is outside the file's folder, at {path.resolve()}. "
-            "It will be sent to the model's provider."
-        )
-    return content

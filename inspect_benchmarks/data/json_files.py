@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from .escapes import check_backslashes
+from .escapes import restore_backslashes, warn_of_backslashes
 from .options import OPTION_HEADERS
 from .rows import HUB_COLUMNS, MAX_ROW_CHARS, Columns, DataError, Row, check_row_count
 from .text import detect_encoding
@@ -49,26 +49,27 @@ _DECODER = json.JSONDecoder(
 
 def read_json(path: Path, columns: Columns) -> Iterator[Row]:
     layouts: dict[tuple[str, ...], dict[str, int]] = {}
-    for place, record in _records(path, columns):
+    encoding = detect_encoding(path)
+    for place, record in _records(path, encoding, columns):
         if not isinstance(record, dict):
             raise DataError(f"{place}: expected an object with a question and an answer, not {record!r:.40}.")
         keys, values = tuple(record), list(record.values())
         if keys not in layouts:
             layouts[keys] = columns.require(list(keys), place)
         fields = {name: values[position] for name, position in layouts[keys].items()}
-        yield _checked(Row(fields, place, path, hub_schema=set(keys) == HUB_COLUMNS))
+        yield _with_backslashes(Row(fields, place, path, set(keys) == HUB_COLUMNS, encoding))
 
 
-def _checked(row: Row) -> Row:
-    for name, value in row.fields.items():
-        if name in _MAY_HOLD_LATEX:
-            check_backslashes(row, _MAY_HOLD_LATEX[name], value)
+def _with_backslashes(row: Row) -> Row:
+    for name in row.fields.keys() & _MAY_HOLD_LATEX:
+        row.fields[name] = restore_backslashes(row.fields[name])
+        warn_of_backslashes(row, _MAY_HOLD_LATEX[name], row.fields[name])
     return row
 
 
-def _records(path: Path, columns: Columns) -> Records:
+def _records(path: Path, encoding: str, columns: Columns) -> Records:
     """Whatever the extension says, a file is read by line if its first line is a whole record."""
-    with path.open(encoding=detect_encoding(path), newline="") as file:
+    with path.open(encoding=encoding, newline="") as file:
         first = next(filter(None, (_without_clutter(line).strip() for line in _lines(file))), "")
         yield from _by_line(file, path) if _is_record(first, columns) else _whole_file(file, path, columns)
 
@@ -131,7 +132,11 @@ def _unwrap(value: Any, columns: Columns) -> list[Any]:
     if value and all(isinstance(item, dict) and columns.is_header(item) for item in value.values()):
         return [{"key": key} | item for key, item in value.items()]
     lists = [item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)]
-    return lists[0] if len(lists) == 1 else [value]
+    if len(lists) != 1:
+        return [value]
+    # Such as a passage above the list of its questions.
+    shared = {key: item for key, item in value.items() if item is not lists[0] and columns.is_other(key)}
+    return [shared | record if isinstance(record, dict) else record for record in lists[0]]
 
 
 def _from_columns(table: dict[str, Any]) -> list[Any]:

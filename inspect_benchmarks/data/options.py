@@ -4,10 +4,10 @@ import logging
 import re
 import string
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .escapes import check_backslashes, parse_list
-from .rows import AlteredCell, Row
+from .escapes import parse_list, restore_backslashes
+from .rows import AlteredCell, Row, plain
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +27,7 @@ OPTION_HEADERS = (
 )
 _POSITION = re.compile(r"(\d\d?)(?:\.0)?")
 _MARK = re.compile(r"[A-Ja-j]|\d(\.0)?")
+_LABEL = re.compile(r"(?:option|choice|answer)?([a-z]|\d+)")
 
 
 class _Answer(NamedTuple):
@@ -35,9 +36,14 @@ class _Answer(NamedTuple):
     options: list[str]
 
 
+def lettered(question: str, choices: Sequence[str]) -> str:
+    return "\n".join([question, *(f"{letter}. {choice}" for letter, choice in zip(LETTERS, choices, strict=False))])
+
+
 def options_of(row: Row) -> list[str]:
     """The options, from one list or from a column each."""
     listed = _listed_options(row)
+    listed = list(listed.values()) if isinstance(listed, dict) else listed
     options = [_option(row, option) for option in (_option_cells(row) if listed is None else listed)]
     if not 2 <= len(options) <= len(LETTERS):
         raise row.error(
@@ -54,23 +60,45 @@ def _option(row: Row, value: object) -> str:
     if isinstance(value, AlteredCell) and value.text:
         logger.warning(f"{row.place}: an option {value.cause}. It is kept as written.")
         value = value.text
-    return row.as_text(value, "option")
+    return row.as_text(restore_backslashes(value), "option")
 
 
-def _listed_options(row: Row) -> list[object] | None:
+def _listed_options(row: Row) -> list[object] | dict[str, object] | None:
+    """A list, or a mapping from labels if the options have their own."""
     listed = row.fields.get("choices")
     if isinstance(listed, str) and listed.strip() not in ("", "null"):
         text, listed = listed, parse_list(listed)
         if listed is None:
             raise row.error(f'the options {text[:60]!r} are not a list. Write ["one", "two"], or use columns A to D.')
-        check_backslashes(row, "option", listed)
-    if isinstance(listed, dict):
-        return [listed[key] for key in sorted(listed)]
+    match listed:
+        case {"label": list(labels), "text": list(texts)} if len(labels) == len(texts):
+            return _labelled(row, list(zip(labels, texts, strict=True)))
+        case [{"label": _, "text": _}, *_] if all(isinstance(item, dict) for item in listed):
+            return _labelled(row, [(item.get("label"), item.get("text")) for item in listed])
+        case dict():  # Parquet gives every row the keys of all
+            return _labelled(row, [(key, text) for key, text in listed.items() if text is not None])
     return listed if isinstance(listed, list) else None
 
 
+def _labelled(row: Row, pairs: list[tuple[Any, object]]) -> dict[str, object]:
+    """The options in the order of their labels, with 10 after 9."""
+    options = {_label(str(label)): text for label, text in pairs}
+    if "" in options or len(options) < len(pairs):
+        raise row.error("the options' labels are not distinct letters or numbers. Label them A, B, C, or give a list.")
+    return {label: options[label] for label in sorted(options, key=lambda label: (len(label), label))}
+
+
+def _label(text: str) -> str:
+    """`b` from `B`, `(b)` or `option_b`. Empty if the text is no label."""
+    match = _LABEL.fullmatch(plain(text.removesuffix(".0")))
+    return match[1] if match and not re.search(r"\d\W\d|^-", text.removesuffix(".0")) else ""
+
+
 def _option_cells(row: Row) -> list[object]:
-    cells = [row.fields[name] for name in ("zeroth", *LETTERS.lower()) if name in row.fields]
+    names = [name for name in LETTERS.lower() if name in row.fields]
+    if skipped := next((letter for letter in LETTERS[: len(names)] if letter.lower() not in names), None):
+        raise row.error(f"there is an option {names[-1].upper()}, but no {skipped}. Add it, or rename the column.")
+    cells = [row.fields[name] for name in ("zeroth", *names) if name in row.fields]
     while row.file and len(cells) > 4 and not _option(row, cells[-1]):
         cells.pop()
     return cells
@@ -79,15 +107,25 @@ def _option_cells(row: Row) -> list[object]:
 def answer_letters(rows: Sequence[Row], options: Sequence[list[str]]) -> list[str]:
     """Each row's answer as a letter. Whether numbers count from 0 or 1 is settled over all the rows."""
     answers = [_Answer(row, row.text("answer"), choices) for row, choices in zip(rows, options, strict=True)]
-    all_text = all(answer.text in answer.options for answer in answers)
-    if all_text and not rows[0].hub_schema and not all(_MARK.fullmatch(answer.text) for answer in answers):
+    all_text = all(answer.text in answer.options and not answer.row.hub_schema for answer in answers)
+    if all_text and not all(_MARK.fullmatch(answer.text) for answer in answers):
         return [_by_text(*answer) for answer in answers]
-    numbers = [_number(answer.text) for answer in answers]
-    numbered = [(answer, number) for answer, number in zip(answers, numbers, strict=True) if number is not None]
+    numbered = [(answer, n) for answer in answers if (n := _number(answer.text)) is not None and not _by_label(answer)]
     base = _first_position(numbered) if numbered else 0
+    letters = [_by_label(answer) or _by_position(answer, base) or _by_letter(*answer) for answer in answers]
     if all_text:
-        _check_text_agrees(numbered, base)
-    return [_by_letter(*answer) if n is None else LETTERS[n - base] for answer, n in zip(answers, numbers, strict=True)]
+        _check_text_agrees(answers, letters)
+    return letters
+
+
+def _by_label(answer: _Answer) -> str | None:
+    listed, label = _listed_options(answer.row), _label(answer.text)
+    return LETTERS[list(listed).index(label)] if isinstance(listed, dict) and label in listed else None
+
+
+def _by_position(answer: _Answer, base: int) -> str | None:
+    number = _number(answer.text)
+    return None if number is None else LETTERS[number - base]
 
 
 def _number(text: str) -> int | None:
@@ -117,10 +155,10 @@ def _first_position(numbered: Sequence[tuple[_Answer, int]]) -> int:
     return 1 if last else 0
 
 
-def _check_text_agrees(numbered: Sequence[tuple[_Answer, int]], base: int) -> None:
-    for answer, number in numbered:
-        if not answer.row.hub_schema and answer.options[number - base] != str(number):
-            raise answer.row.error(f"the answer {number} could be a position or an option's text. Use a letter.")
+def _check_text_agrees(answers: Sequence[_Answer], letters: Sequence[str]) -> None:
+    for (row, text, options), letter in zip(answers, letters, strict=True):
+        if _number(text) is not None and options[LETTERS.index(letter)] != text:
+            raise row.error(f"the answer {text} could be a position or an option's text. Use a letter.")
 
 
 def _by_letter(row: Row, answer: str, options: list[str]) -> str:

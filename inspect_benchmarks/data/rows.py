@@ -16,6 +16,7 @@ MAX_IMAGE_BYTES = 32 << 20
 MAX_IMAGE_PIXELS = 256_000_000
 MAX_ROW_CHARS = 48 << 20  # room for the largest image in base64
 HUB_COLUMNS = {"question", "subject", "choices", "answer"}  # of MMLU, whose answers count from 0
+OTHER = "column "  # comes before the header in the field name of one of `Columns.others`
 
 
 class DataError(ValueError):
@@ -25,6 +26,10 @@ class DataError(ValueError):
 def check_row_count(count: int, name: object) -> None:
     if count > MAX_ROWS:
         raise DataError(f"{name} is over the limit of {MAX_ROWS:,} rows. Split it.")
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
 @dataclass(frozen=True)
@@ -42,29 +47,37 @@ class Columns:
     headers: Mapping[str, tuple[str, ...]]
     required: tuple[str, ...] = ("question", "answer")
     headerless: tuple[str, ...] = ()  # the layout of a file with no header, where one is customary
+    others: re.Pattern[str] | None = None  # more headers to read, as `plain` spells them
 
     @cached_property
     def _ranks(self) -> dict[str, tuple[str, int]]:
         return {
-            _plain(header): (name, rank)
-            for name, headers in self.headers.items()
-            for rank, header in enumerate(headers)
+            plain(header): (name, rank) for name, headers in self.headers.items() for rank, header in enumerate(headers)
         }
 
-    def locate(self, headers: Iterable[Any], place: str) -> dict[str, int]:
+    def locate(self, headers: list[Any], place: str) -> dict[str, int]:
         """The position of each column that is present."""
         found: dict[str, tuple[int, int]] = {}
         for position, header in enumerate(headers):
-            if known := self._ranks.get(_plain(header)):
+            if known := self._ranks.get(plain(header)):
                 name, rank = known
                 if name in found and found[name][0] == rank:
                     raise DataError(f"{place}: two columns are named {header!r}. Rename or remove one.")
                 found[name] = min(found.get(name, (rank, position)), (rank, position))
-        return {name: position for name, (_, position) in found.items()}
+        named = {name: position for name, (_, position) in found.items()}
+        for position, header in enumerate(headers):
+            if position not in named.values() and self.is_other(header):
+                if OTHER + header in named:
+                    raise DataError(f"{place}: two columns are named {header!r}. Rename or remove one.")
+                named[OTHER + header] = position
+        return named
+
+    def is_other(self, header: Any) -> bool:
+        return bool(self.others and self.others.fullmatch(plain(header)))
 
     def named_in(self, cells: Iterable[Any]) -> set[str]:
         """The columns that these cells would be the headers of."""
-        return {self._ranks[plain][0] for cell in cells if (plain := _plain(cell)) in self._ranks}
+        return {self._ranks[name][0] for cell in cells if (name := plain(cell)) in self._ranks}
 
     def is_header(self, cells: Iterable[Any]) -> bool:
         return self.named_in(cells).issuperset(self.required)
@@ -79,7 +92,7 @@ class Columns:
         return positions
 
 
-def _plain(header: Any) -> str:
+def plain(header: Any) -> str:
     return re.sub(r"[\W_]", "", header[:80].lower()) if isinstance(header, str) else ""
 
 
@@ -89,6 +102,7 @@ class Row:
     place: str  # as a person would look for it: "questions.csv, row 3"
     file: Path | None = None  # None for a row from the Hub
     hub_schema: bool = False  # whether it has the very columns and types of the published dataset
+    encoding: str | None = None  # of a text file
 
     def text(self, name: str) -> str:
         """The text of a field that must not be empty."""

@@ -1,5 +1,6 @@
 """Scale or convert an image to fit a provider's limits."""
 
+import base64
 import hashlib
 import io
 import logging
@@ -13,8 +14,8 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import ContentImage
 
 from .cache import store_image
-from .images import SUFFIXES, image_format, open_image
-from .rows import DataError
+from .images import SUFFIXES, image_format, image_path, open_image
+from .rows import DataError, Row
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -34,6 +35,19 @@ def fit_samples(samples: list[Sample], **limits: Any) -> tuple[list[Sample], int
         original, part.image = part.image, str(fit_image(Path(part.image), **limits))
         changed += part.image != original
     return fitted, changed
+
+
+def fit_data_uri(uri: str, **limits: Any) -> str:
+    """`fit_image` for an image as a solver meets it. One that we cannot read is left for the provider to judge."""
+    try:
+        original = image_path(Row({}, "the question"), uri)
+        fitted = fit_image(original, **limits)
+    except DataError:
+        return uri
+    if fitted == original:
+        return uri
+    content = fitted.read_bytes()
+    return f"data:image/{image_format(content, str(fitted))};base64,{base64.b64encode(content).decode()}"
 
 
 def fit_image(path: Path, *, max_pixels: int | None, max_bytes: int | None, formats: Collection[str] | None) -> Path:

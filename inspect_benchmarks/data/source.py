@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from . import hub, local
 from .arrow import read_arrow
 from .rows import Columns, DataError, Row, check_row_count
+from .text import UNICODE
 
 SAMPLE = "sample"
 
@@ -33,6 +34,8 @@ class Source:
     csv: bool = False
     path: Path | None = None  # None for the Hub
     split_named: bool = False
+    # `replace` shares it, so the split that the examples come from counts too.
+    _encodings: set[str] = field(default_factory=set, compare=False, repr=False)
 
     @classmethod
     def of(cls, dataset: Published) -> "Source":
@@ -62,9 +65,15 @@ class Source:
         count = 0
         for count, row in enumerate(self._read(columns), 1):
             check_row_count(count, self.name)
+            self._encodings.add(row.encoding or "utf-8")
             yield row
         if not count:
             raise DataError(f"{self.name} holds no questions. Add rows, or check dataset_name.")
+
+    @property
+    def encodings(self) -> list[str]:
+        """The encodings other than Unicode's that the rows read so far were in."""
+        return sorted(self._encodings.difference(UNICODE))
 
     def variant(self, usual: Published) -> str | None:
         """What sets this data apart from the benchmark's own, for titles. The samples carry a tag instead."""
@@ -85,8 +94,7 @@ class Source:
         if self.path is None:
             yield from read_arrow(self._hub_files, columns, f"{self.name} ({self.split})")
         elif self.path.is_dir():
-            for file in local.split_files(self.path, self.split, self.config, required=self.split_named):
-                yield from local.read_file(file, columns)
+            yield from local.read_folder(self.path, self.split, self.config, columns, required=self.split_named)
         elif self.split_named:
             raise DataError(
                 f"{self.name} is one file, so it has no {self.split!r} split. "

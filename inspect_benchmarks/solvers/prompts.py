@@ -7,13 +7,14 @@ from inspect_ai.model import ChatMessageSystem
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool
 
-from ..data.options import LETTERS
+from ..data.options import LETTERS, lettered
 from ..data.rows import Row
+from .images import fit_to_model
 
 
 @solver
 def prepare(prompt: Solver | None, tools: Sequence[Tool], dataset_sha256: str, begin: Callable[[], None]) -> Solver:
-    """Set the prompt and offer the tools, in one step: Inspect logs the state after each, which is costly.
+    """Fit the images, offer the tools and set the prompt, in one step: Inspect logs the state after each, at a cost.
 
     The hash is an argument because `eval-set` tells tasks apart by their steps' arguments, and must not
     go on with a log whose answer key has since changed.
@@ -21,6 +22,7 @@ def prepare(prompt: Solver | None, tools: Sequence[Tool], dataset_sha256: str, b
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         begin()
+        await fit_to_model(state)
         if tools:
             state.tools = list(tools)
         return await prompt(state, generate) if prompt else state
@@ -69,10 +71,6 @@ def _with_system(state: TaskState, system: str | None) -> TaskState:
     return state
 
 
-def lettered(question: str, choices: Sequence[str]) -> str:
-    return "\n".join([question, *(f"{letter}. {choice}" for letter, choice in zip(LETTERS, choices, strict=False))])
-
-
 def worked(examples: Sequence[Sample]) -> str:
     return "".join(f"{lettered(str(e.input), e.choices or [])}\nAnswer: {e.target}\n\n" for e in examples)
 
@@ -103,20 +101,46 @@ def as_published(padded: Mapping[str, list[str]]) -> Callable[[TaskState], list[
 
 
 def preambles(
-    key: str, selected: list[Sample], examples: list[Sample], shots: int, write: Callable[[str, list[Sample]], str]
+    key: str,
+    selected: list[Sample],
+    examples: list[Sample],
+    shots: int,
+    write: Callable[[str, list[Sample]], str],
+    published: bool,
 ) -> Callable[[TaskState], str]:
-    """What comes before a question, written once for each group from that group's first examples."""
-    texts = {}
-    for group in {(sample.metadata or {})[key] for sample in selected}:
-        own = [example for example in examples if (example.metadata or {})[key] == group][:shots]
-        if len(own) < shots:
+    """What comes before a question, written once for each group from that group's first examples.
+
+    A question is never its own example: the next takes its place. A `published` dataset cannot be given
+    more rows, so there such a question may have one fewer.
+    """
+    groups = {(sample.metadata or {})[key] for sample in selected}
+    pools = {group: [e for e in examples if (e.metadata or {})[key] == group] for group in groups}
+
+    def written(group: str, pool: list[Sample], least: int, remark: str = "") -> str:
+        if len(pool) < least:
             raise ValueError(
                 f"fewshot={shots} needs {shots} example rows for each {key}, and {group or f'rows with no {key}'} "
-                f"has {len(own)}. Lower fewshot, or add rows."
+                f"has {len(pool)}{remark}. Lower fewshot, or add rows."
             )
-        texts[group] = write(group, own)
+        return write(group, pool[:shots])
+
+    texts = {group: written(group, pool, shots) for group, pool in pools.items()}
+    shown = {(group, _content(example)) for group, pool in pools.items() for example in pool[:shots]}
+    own_texts = {}
+    for sample in selected:
+        group = (sample.metadata or {})[key]
+        if shown and (group, _content(sample)) in shown:
+            others = [example for example in pools[group] if _content(example) != _content(sample)]
+            remark = f" besides the one that is the question {sample.id} itself"
+            own_texts[sample.id] = written(group, others, 0 if published else shots, remark)
 
     def preamble(state: TaskState) -> str:
-        return texts[state.metadata[key]]
+        return own_texts.get(state.sample_id) or texts[state.metadata[key]]
 
     return preamble
+
+
+def _content(sample: Sample) -> str:
+    """A question and its right option, whatever their case and spacing, and the order of the options."""
+    right = (sample.choices or [])[LETTERS.index(str(sample.target))]
+    return "".join(f"{str(sample.input).rstrip('?.: ')}\0{right}".casefold().split())

@@ -3,13 +3,16 @@
 Balunović and others, "MathArena: Evaluating LLMs on Uncontaminated Math Competitions", arXiv 2505.23281.
 """
 
+import re
+
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 
 from .. import grading as readers
 from ..arguments import Flag, Limit, Text, checked
 from ..benchmark import Benchmark
-from ..data.rows import Columns
+from ..data.questions import ANSWER, QUESTION, key_of, read_questions
+from ..data.rows import Columns, Row
 from ..data.samples import Ids, Labels
 from ..data.source import Published, Source
 from ..scorers import boxed_answer
@@ -23,8 +26,8 @@ APEX = Benchmark(
 )
 COLUMNS = Columns(
     {
-        "question": ("problem", "question", "prompt"),
-        "answer": ("answer", "final answer", "correct answer", "target"),
+        "question": QUESTION,
+        "answer": ANSWER,
         "id": ("problem_idx", "id"),
         "source": ("source",),
         "subject": ("subject", "category"),
@@ -36,15 +39,28 @@ FOLLOW_UP = (
     r"Your reply has no boxed answer. Without further work, restate the final answer you reached in \boxed{}, "
     r"or write \boxed{None} if you reached none."
 )
+_SENTENCES = re.compile(r"(?<![\\\w])[A-Za-z]{2,} [a-z]{2,}\b[^\n]{0,500}?(?:\.\s+[A-Z]|\n)")
+
+
+def result_of(row: Row) -> str:
+    """The key. A worked solution must mark its result, as no reply could equal the whole of it."""
+    key = key_of(row)
+    if key.count(r"\boxed") == 1:
+        return readers.last_box(key) or key
+    if _SENTENCES.search(key):
+        raise row.error(
+            rf"the answer {key[:60]!r} is a worked solution. Keep only its result, or put that in one \boxed{{}}."
+        )
+    return key
 
 
 def load(source: Source) -> list[Sample]:
     ids, labels, samples = Ids(), Labels(), []
-    for number, row in enumerate(source.rows(COLUMNS), 1):
+    for number, row in enumerate(read_questions(source, COLUMNS), 1):
         name = ids.take(row, number)
         metadata = labels.present(row, "source", "subject")
         sample_id = int(name) if name.isdecimal() and str(int(name)) == name else name
-        samples.append(Sample(id=sample_id, input=row.text("question"), target=row.text("answer"), metadata=metadata))
+        samples.append(Sample(id=sample_id, input=row.text("question"), target=result_of(row), metadata=metadata))
     return samples
 
 

@@ -14,6 +14,7 @@ from inspect_ai.log import HeadlineMetric
 
 from ..arguments import Flag, Names, Text, checked, choice, choices, expecting, is_unset
 from ..benchmark import Benchmark
+from ..data.questions import ANSWER, QUESTION, read_questions
 from ..data.rows import Columns, Row
 from ..data.samples import Ids, Labels
 from ..data.source import Published, Source
@@ -36,8 +37,8 @@ FRONTIERSCIENCE = Benchmark(
 TRACKS = ("olympiad", "research")
 COLUMNS = Columns(
     {
-        "question": ("problem", "question", "prompt"),
-        "answer": ("answer", "reference answer", "correct answer", "target", "rubric"),
+        "question": QUESTION,
+        "answer": (*ANSWER, "reference answer", "rubric"),
         "id": ("id",),
         "group": ("task_group_id",),
         "subject": ("subject", "category"),
@@ -56,7 +57,7 @@ def track_of(row: Row) -> str:
 
 def load(source: Source) -> list[Sample]:
     ids, labels, samples, seen = Ids(), Labels(), [], Counter[str]()
-    for number, row in enumerate(source.rows(COLUMNS), 1):
+    for number, row in enumerate(read_questions(source, COLUMNS), 1):
         track = track_of(row)
         name = f"{track}-{row.optional('group') or number}"
         seen[name] += 1  # two published research rows are identical, and both count

@@ -5,6 +5,7 @@ Phan and others, "Humanity's Last Exam", arXiv 2501.14249.
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from inspect_ai import Task, task
@@ -14,7 +15,8 @@ from inspect_ai.model import ChatMessageUser, ContentImage, ContentText
 from .. import grading as readers
 from ..arguments import Flag, FlagOrText, Limit, Names, Switch, Text, checked, choice, choices, expecting
 from ..benchmark import Benchmark
-from ..data.images import has_image, image_path
+from ..data.images import image_path
+from ..data.questions import ANSWER, ANY_OPTIONS, QUESTION, key_of, read_questions, write_out_options
 from ..data.rows import Columns, DataError, Row
 from ..data.samples import Ids, Labels
 from ..data.scaling import fit_samples
@@ -35,10 +37,11 @@ VERIFIED = Published("skylenage-ai/HLE-Verified", "train", "0bc83643672d4f68a5f8
 # The rationale is not among the columns, so it is never read and cannot reach a model or a log.
 COLUMNS = Columns(
     {
-        "question": ("question", "problem", "prompt"),
-        "answer": ("answer", "correct answer", "final answer", "target"),
+        "question": QUESTION,
+        "answer": ANSWER,
         "subject": ("raw_subject", "subject"),
-        **{name: (name,) for name in ("id", "image", "answer_type", "category", "partition")},
+        **{name: (name,) for name in ("id", "answer_type", "category", "partition")},
+        **ANY_OPTIONS,
     }
 )
 VERIFIED_COLUMNS = Columns({"id": ("id",), "class": ("Verified_Classes",)}, required=("id", "class"))
@@ -62,22 +65,26 @@ def answer_type_of(row: Row, question: str, answer: str) -> str:
 
 
 def to_sample(row: Row, name: str, labels: Labels) -> Sample:
-    question, answer = row.text("question"), row.text("answer")
+    question, answer = row.text("question"), key_of(row)
     metadata = labels.present(row, "category", "subject", "partition")
     metadata["answer_type"] = answer_type_of(row, question, answer)
-    if not has_image(row):
+    images = [ContentImage(image=str(path)) for path in row.fields["images"]]
+    if not images:
         return Sample(id=name, input=question, target=answer, metadata=metadata)
-    message = ChatMessageUser(content=[ContentText(text=question), ContentImage(image=str(image_path(row)))])
+    message = ChatMessageUser(content=[ContentText(text=question), *images])
     return Sample(id=name, input=[message], target=answer, metadata=metadata)
 
 
-def load(source: Source, multimodal: bool) -> tuple[list[Sample], int]:
+def load(source: Source, multimodal: bool, image_root: Path | None) -> tuple[list[Sample], int]:
     """The samples, and how many rows were left out for having an image."""
-    ids, labels, samples, number = Ids(), Labels(), [], 0
-    for number, row in enumerate(source.rows(COLUMNS), 1):
+    ids, labels, rows, number = Ids(), Labels(), {}, 0
+    for number, row in enumerate(read_questions(source, COLUMNS, images=True), 1):
         name = ids.take(row, number)
-        if multimodal or not has_image(row):
-            samples.append(to_sample(row, name, labels))
+        if multimodal or not row.fields["images"]:
+            row.fields["images"] = [image_path(row, image, image_root) for image in row.fields["images"]]
+            rows[name] = row
+    write_out_options(list(rows.values()))
+    samples = [to_sample(row, name, labels) for name, row in rows.items()]
     if not samples:
         raise DataError(f"Every question in {source.name} has an image. Pass multimodal=true.")
     if (left_out := number - len(samples)) and source.variant(PUBLISHED):
@@ -153,9 +160,10 @@ def hle(
     image_max_pixels: Limit = None,
     image_max_mb: Annotated[float, expecting("a number", 0.01, 1000)] | None = None,
     image_formats: Names = None,
-    fetch_scope: str = "any",
+    fetch_scope: str = "seen",
     python_stateful: Flag = False,
     python_packages: Text = None,
+    image_root: Text = None,
 ) -> Task:
     """Answer each question with an explanation, an answer and a confidence.
 
@@ -179,12 +187,13 @@ def hle(
         judge_base_url: An OpenAI-compatible endpoint that serves `judge_model`.
         judge_api_key_var: The name of the environment variable that holds the judge's key.
         judge_prompt: A template file with `{question}`, `{response}` and `{correct_answer}`.
-        image_max_pixels: Scale down an image whose longer side has more pixels.
+        image_max_pixels: Scale down an image whose longer side has more pixels. Claude's and Gemini's limits apply too.
         image_max_mb: Compress or scale down an image that takes more megabytes in base64.
         image_formats: Convert an image that is in none of these: `png`, `jpeg`, `gif`, `webp`.
-        fetch_scope: `any` public URL, or only one `seen` in the question or in a tool's result.
+        fetch_scope: Fetch only a URL `seen` in the question, a tool's result or a fetched page, or `any` public one.
         python_stateful: Keep the python tool's variables between calls.
         python_packages: More packages for the python tool's sandbox, such as `pandas,networkx`.
+        image_root: A folder that a question file's images may come from, besides the file's own.
     """
     revised = isinstance(verified, str) and choice("verified", verified, ("true", "false", "revised")) == "revised"
     template = judge_prompt and read_template(judge_prompt)
@@ -202,7 +211,7 @@ def hle(
     )
     system = "\n\n".join(filter(None, [system_prompt, *kit.guidance]))
     source = HLE.source(dataset_name, dataset_split, dataset_revision)
-    samples, left_out = load(source, multimodal)
+    samples, left_out = load(source, multimodal, Path(image_root).expanduser() if image_root else None)
     data = HLE.data(source, with_revisions(samples, source.name) if revised else samples)
     traits = {
         data.variant: True,

@@ -14,7 +14,8 @@ from inspect_ai.dataset import Sample
 
 from ..arguments import Flag, Names, Switch, Text, checked, choice, expecting
 from ..benchmark import Benchmark, Data
-from ..data.options import OPTION_HEADERS, answer_letters, options_of
+from ..data.options import OPTION_HEADERS, answer_letters, lettered, options_of
+from ..data.questions import CHOSEN, QUESTION, read_questions
 from ..data.redux import REDUX, sound_in
 from ..data.rows import Columns, Row
 from ..data.samples import Ids, Labels, fingerprint
@@ -29,8 +30,8 @@ PUBLISHED = Published("cais/mmlu", "test", "c30699e8356da336a370243923dbaf21066b
 MMMLU = Published("openai/MMMLU", "test", "325a01dc3e173cac1578df94120499aaca2e2504", csv=True)
 COLUMNS = Columns(
     {
-        "question": ("question", "problem", "prompt"),
-        "answer": ("answer", "correct answer", "correct option", "correct", "target", "label", "answer index"),
+        "question": QUESTION,
+        "answer": CHOSEN,
         "id": ("id",),
         "subject": ("subject",),
         **OPTION_HEADERS,
@@ -153,7 +154,9 @@ def by_logprob(data: Data, rows: list[Row], dev: list[Row], fewshot: int, headin
     padded_dev = prompts.padded_options(dev, examples)
     examples = [e.model_copy(update={"choices": padded_dev.get(str(e.id), e.choices)}) for e in examples]
     write = functools.partial(prompts.under_heading, heading)
-    before = prompts.preambles("subject", data.selected, examples, fewshot, write)
+    before = prompts.preambles(
+        "subject", data.selected, examples, fewshot, write, published=not any(r.file for r in dev)
+    )
     wording = [write("{subject}", []), fewshot, fingerprint(examples), padded]
     return {
         "prompt": prompts.raw_question(before, prompts.as_published(padded)),
@@ -168,8 +171,11 @@ def by_reply(
 ) -> dict[str, Any]:
     """The parts of the task. The protocol names no method, and so equals that of a run from before there were two."""
     examples, request = to_samples(dev) if dev else [], request_for(cot, submit_tool)
-    before = prompts.preambles("subject", data.selected, examples, fewshot, functools.partial(preamble, request))
-    wording = instruction(request, "subject", with_examples=True) + prompts.lettered("question", ["option"])
+    write = functools.partial(preamble, request)
+    before = prompts.preambles(
+        "subject", data.selected, examples, fewshot, write, published=not any(r.file for r in dev)
+    )
+    wording = instruction(request, "subject", with_examples=True) + lettered("question", ["option"])
     hashed = digest([system_prompt, wording, fewshot, fingerprint(examples)])
     return {
         "prompt": prompts.list_options(system_prompt, before, ending="" if cot or submit_tool else "\nAnswer:"),
@@ -221,14 +227,14 @@ def mmlu(
     if fewshot and (source.split == "dev" or (locale and not source.path)):
         cause = "MMMLU has no dev rows" if locale else "the examples would be the very questions asked"
         raise ValueError(f"fewshot cannot be used here: {cause}. Pass fewshot=0.")
-    rows = list(source.rows(COLUMNS))
+    rows = list(read_questions(source, COLUMNS))
     data = MMLU.data(source, to_samples(rows)).where("subjects", subjects, "category", "subject")
     copy = verified if isinstance(verified, str) else None
     selected = checked_by_redux(data.selected, source.name, copy) if verified else data.selected
     traits = [f"MMMLU {locale}" if locale else data.variant, "verified" if verified else None]
     traits += [logprob.METHOD] if raw else []
     data = replace(data, selected=selected, variant=", ".join(filter(None, traits)) or None)
-    dev = list(replace(source, split="dev", split_named=True).rows(COLUMNS)) if fewshot else []
+    dev = list(read_questions(replace(source, split="dev", split_named=True), COLUMNS)) if fewshot else []
     if raw:
         parts = by_logprob(data, rows, dev, fewshot, heading or HEADING)
     else:

@@ -12,13 +12,14 @@ from inspect_ai.dataset import Sample
 
 from ..arguments import Names, Text, checked, expecting
 from ..benchmark import Benchmark
-from ..data.options import LETTERS, OPTION_HEADERS, answer_letters, options_of
+from ..data.options import LETTERS, OPTION_HEADERS, answer_letters, lettered, options_of
+from ..data.questions import CHOSEN, QUESTION, read_questions
 from ..data.rows import Columns
 from ..data.samples import Ids, Labels, fingerprint
 from ..data.source import Published, Source
 from ..scorers import chosen_letter
 from ..scorers.templates import digest
-from ..solvers.prompts import lettered, list_options, preambles
+from ..solvers.prompts import list_options, preambles
 
 PUBLISHED = Published("TIGER-Lab/MMLU-Pro", "test", "527feea0afed1de15a8c115abf7be4c912123315")
 MMLU_PRO = Benchmark(
@@ -31,10 +32,10 @@ MMLU_PRO = Benchmark(
 )
 COLUMNS = Columns(
     {
-        "question": ("question", "problem", "prompt"),
-        "answer": ("answer", "correct answer", "target"),
+        "question": QUESTION,
+        "answer": CHOSEN,
         "id": ("question_id", "id"),
-        "category": ("category", "subject"),
+        "subject": ("category", "subject"),
         "reasoning": ("cot_content", "reasoning"),
         **OPTION_HEADERS,
     }
@@ -45,12 +46,12 @@ REQUEST = "Choose the best option. Think it through step by step. Then end with 
 
 def load(source: Source, worked: bool = False) -> list[Sample]:
     """Only `worked` examples have their reasoning read, so a question's own can reach no log."""
-    rows = list(source.rows(COLUMNS))
+    rows = list(read_questions(source, COLUMNS))
     options = [options_of(row) for row in rows]
     ids, labels, samples = Ids(), Labels(), []
     for n, (row, listed, letter) in enumerate(zip(rows, options, answer_letters(rows, options), strict=True), 1):
         kept = {own: text for own, text in zip(LETTERS, listed, strict=False) if text != PADDING or own == letter}
-        metadata = dict.fromkeys(("category", "subject"), labels.take(row, "category"))
+        metadata = dict.fromkeys(("category", "subject"), labels.take(row, "subject"))
         if worked:
             metadata["reasoning"] = row.text("reasoning").removeprefix("A: ")
         choices, target = list(kept.values()), LETTERS[list(kept).index(letter)]
@@ -95,9 +96,10 @@ def mmlu_pro(
     data = MMLU_PRO.data(source, load(source)).where("category", category, "category")
     examples = load(replace(source, split="validation", split_named=True), worked=True) if fewshot else []
     wording = preamble("category", examples) + lettered("question", ["option"])
+    before = preambles("category", data.selected, examples, fewshot, preamble, published=not source.path)
     return MMLU_PRO.task(
         data,
-        prompt=list_options(system_prompt, preambles("category", data.selected, examples, fewshot, preamble), ""),
+        prompt=list_options(system_prompt, before, ""),
         scorer=chosen_letter(),
         protocol={
             "fewshot": fewshot,
