@@ -77,6 +77,7 @@ SAVED = {
         [["Quiz, spring; draft"], [], [" Question ", "Correct Answer"], ROWS[0], ["", ""], *ROWS[1:], []]
     ),
     "index-column.csv": pandas.DataFrame(RECORDS).to_csv(),
+    "padded.csv": CLEAN.replace("007", "007\0"),
     "joined.csv": table([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
     "tabs.tsv": table([HEADER, *ROWS], delimiter="\t").encode("utf-16"),
     "lines.jsonl": "\r\n\r\n".join(map(json.dumps, RECORDS)).encode("utf-8-sig"),
@@ -394,6 +395,8 @@ FAULTS = [
     (mmlu, "a.csv", QUIZ + "p,w,x,y,z,1\nq,w,x,y,z,3\n", "row 2: the answer 1 is ambiguous"),
     (mmlu, "a.csv", QUIZ + "p,w,x,y,z,0\nq,w,x,y,z,4\n", "row 3: the answer 4 counts from 1, but a.csv, row 2"),
     (mmlu, "a.csv", QUIZ + "p,4,3,2,1,4\n", "row 2: .*a position or an option's text"),
+    (mmlu, "a.csv", QUIZ + "p,4,3,2,1,4.0\n", "row 2: .*a position or an option's text"),
+    (mmlu, "a.csv", QUIZ + "p,w,x,y,z,B\nq,2,4,6,8,4\n", "row 3: .*a position or an option's text"),
     (mmlu, "a.csv", QUIZ + "p,w,x,y,z,E\n", "row 2: the answer 'E' does not name"),
     (mmlu, "a.csv", QUIZ + "p,w,,y,z,A\n", "row 2: option B is empty"),
     (mmlu, "a.csv", "question,A,B,D,answer\np,x,y,z,A\n", "there is an option D, but no C"),

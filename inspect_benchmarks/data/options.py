@@ -113,8 +113,7 @@ def answer_letters(rows: Sequence[Row], options: Sequence[list[str]]) -> list[st
     numbered = [(answer, n) for answer in answers if (n := _number(answer.text)) is not None and not _by_label(answer)]
     base = _first_position(numbered) if numbered else 0
     letters = [_by_label(answer) or _by_position(answer, base) or _by_letter(*answer) for answer in answers]
-    if all_text:
-        _check_text_agrees(answers, letters)
+    _check_text_agrees(answers, letters)
     return letters
 
 
@@ -156,9 +155,16 @@ def _first_position(numbered: Sequence[tuple[_Answer, int]]) -> int:
 
 
 def _check_text_agrees(answers: Sequence[_Answer], letters: Sequence[str]) -> None:
-    for (row, text, options), letter in zip(answers, letters, strict=True):
-        if _number(text) is not None and options[LETTERS.index(letter)] != text:
-            raise row.error(f"the answer {text} could be a position or an option's text. Use a letter.")
+    """If every number is also the text of an option, it must be that of the option at its position."""
+    numbered = [
+        (row, number, [_number(option) for option in options], letter)
+        for (row, text, options), letter in zip(answers, letters, strict=True)
+        if (number := _number(text)) is not None and not row.hub_schema
+    ]
+    if all(number in options for _, number, options, _ in numbered):
+        for row, number, options, letter in numbered:
+            if options[LETTERS.index(letter)] != number:
+                raise row.error(f"the answer {number} could be a position or an option's text. Use a letter.")
 
 
 def _by_letter(row: Row, answer: str, options: list[str]) -> str:

@@ -117,7 +117,9 @@ class Row:
         if isinstance(value, str):
             if len(value) > MAX_TEXT_CHARS:
                 raise self.error(f"the {name} is over the limit of {MAX_TEXT_CHARS:,} characters. Shorten it.")
-            return value.replace("\r\n", "\n").replace("\r", "\n").strip()
+            return (
+                value.replace("\r\n", "\n").replace("\r", "\n").rstrip("\0").strip()
+            )  # fixed-width exports pad with NUL
         if value is None or (isinstance(value, float) and math.isnan(value)):
             return ""
         if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
