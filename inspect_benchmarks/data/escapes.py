@@ -35,7 +35,7 @@ def restore_backslashes(value: Any) -> Any:
         return list(map(restore_backslashes, value))
     if isinstance(value, dict):
         return {key: restore_backslashes(item) for key, item in value.items()}
-    if isinstance(value, str) and any(map(_is_command, _suspects(value))):
+    if isinstance(value, str) and _ESCAPED_WORD.search(value) and any(map(_is_command, _suspects(value))):
         return _ESCAPED_WORD.sub(lambda match: f"\\{_spelling(match)}" if _may_be_command(match) else match[0], value)
     return value
 

@@ -69,8 +69,8 @@ def _subject(name: str) -> str:
 
 def _by_subject(rows: list[tuple[str, Row]]) -> Iterator[Row]:
     """Rows with their file's name as the subject, unless they have one, and before ids that start anew in each file."""
-    own = [(row.optional("id"), row.optional("question")) for _, row in rows if row.optional("id")]
-    restart = len(dict(own)) < len(set(own)) == len(own)  # the same question twice is a stray copy of a file
+    own = [(row.optional("id"), hash(repr(row.fields))) for _, row in rows if row.optional("id")]
+    restart = len(dict(own)) < len(set(own)) == len(own)  # the same row twice is a stray copy of a file
     for subject, row in rows:
         if is_blank(row.fields.get("subject")):
             row.fields["subject"] = subject

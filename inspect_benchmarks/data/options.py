@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .escapes import parse_list, restore_backslashes
-from .rows import AlteredCell, Row, plain
+from .rows import AlteredCell, Row
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ OPTION_HEADERS = (
 )
 _POSITION = re.compile(r"(\d\d?)(?:\.0)?")
 _MARK = re.compile(r"[A-Ja-j]|\d(\.0)?")
-_LABEL = re.compile(r"(?:option|choice|answer)?([a-z]|\d+)")
+_LABEL = re.compile(r"(?:option|choice|answer)?[ _]?\(?([a-z]|\d+)(?:\.0|[.):])?")
 
 
 class _Answer(NamedTuple):
@@ -60,14 +60,14 @@ def _option(row: Row, value: object) -> str:
     if isinstance(value, AlteredCell) and value.text:
         logger.warning(f"{row.place}: an option {value.cause}. It is kept as written.")
         value = value.text
-    return row.as_text(restore_backslashes(value), "option")
+    return row.as_text(value, "option")
 
 
 def _listed_options(row: Row) -> list[object] | dict[str, object] | None:
     """A list, or a mapping from labels if the options have their own."""
     listed = row.fields.get("choices")
     if isinstance(listed, str) and listed.strip() not in ("", "null"):
-        text, listed = listed, parse_list(listed)
+        text, listed = listed, restore_backslashes(parse_list(listed))
         if listed is None:
             raise row.error(f'the options {text[:60]!r} are not a list. Write ["one", "two"], or use columns A to D.')
     match listed:
@@ -90,8 +90,8 @@ def _labelled(row: Row, pairs: list[tuple[Any, object]]) -> dict[str, object]:
 
 def _label(text: str) -> str:
     """`b` from `B`, `(b)` or `option_b`. Empty if the text is no label."""
-    match = _LABEL.fullmatch(plain(text.removesuffix(".0")))
-    return match[1] if match and not re.search(r"\d\W\d|^-", text.removesuffix(".0")) else ""
+    match = _LABEL.fullmatch(text.strip().lower())
+    return match[1] if match else ""
 
 
 def _option_cells(row: Row) -> list[object]:
@@ -159,7 +159,7 @@ def _check_text_agrees(answers: Sequence[_Answer], letters: Sequence[str]) -> No
     numbered = [
         (row, number, [_number(option) for option in options], letter)
         for (row, text, options), letter in zip(answers, letters, strict=True)
-        if (number := _number(text)) is not None and not row.hub_schema
+        if not row.hub_schema and (number := _number(text)) is not None
     ]
     if all(number in options for _, number, options, _ in numbered):
         for row, number, options, letter in numbered:

@@ -45,14 +45,13 @@ def read_questions(source: Source, columns: Columns, *, images: bool = False) ->
         columns: Those that the task reads.
         images: Whether the task can show images. If so, a row has a list of them as its field `images`.
     """
-    synonyms = [plain(header) for name in ("question", "answer") for header in columns.headers[name]]
-    parts = re.compile("|".join([_PASSAGE, _IMAGE, _OPTION, _DOUBTFUL, *synonyms]))
+    questions, answers = (list(map(plain, columns.headers[name])) for name in ("question", "answer"))
+    parts = re.compile("|".join([_PASSAGE, _IMAGE, _OPTION, _DOUBTFUL, *questions, *answers]))
     for row in source.rows(replace(columns, others=parts)):
         row.fields.update({name: restore_backslashes(value) for name, value in row.fields.items()})
-        others = {name: value for name, value in row.fields.items() if name.startswith(OTHER)}
-        filled = {name.removeprefix(OTHER): row.fields.pop(name) for name in others}
-        filled = {header: value for header, value in filled.items() if _items(value)}
-        _fill_answer(row, [value for header in columns.headers["answer"] for value in _take(filled, plain(header))])
+        others = {name.removeprefix(OTHER): row.fields.pop(name) for name in list(row.fields) if name.startswith(OTHER)}
+        filled = {header: cell for header, cell in others.items() if _items(cell)}
+        _fill_answer(row, [cell for header in answers for cell in _take(filled, header)])
         _add_passages(row, _take(filled, _PASSAGE))
         if images:
             row.fields["images"] = [image for cell in _take(filled, _IMAGE) for image in _items(cell)]
@@ -70,7 +69,13 @@ def _items(cell: Any) -> list[Any]:
     if isinstance(cell, str) and cell.startswith("["):
         cell = parse_list(cell) or cell
     items = cell if isinstance(cell, list) else [cell]
-    return [item for item in items if isinstance(item, bytes | dict) or str(item).strip().lower() not in _NOTHING]
+    return [item for item in items if not _is_nothing(item)]
+
+
+def _is_nothing(item: Any) -> bool:
+    if isinstance(item, dict):
+        return not any(item.values())
+    return not isinstance(item, bytes) and str(item).strip().lower() in _NOTHING
 
 
 def _fill_answer(row: Row, alternatives: list[Any]) -> None:
@@ -80,7 +85,7 @@ def _fill_answer(row: Row, alternatives: list[Any]) -> None:
 
 def _add_passages(row: Row, cells: list[Any]) -> None:
     passages = [row.as_text(item, "passage") for cell in cells for item in (cell if isinstance(cell, list) else [cell])]
-    if missing := [passage for passage in passages if f" {passage}" not in f" {row.text('question')}"]:
+    if missing := [passage for passage in passages if passage not in row.text("question")]:
         row.fields["question"] = "\n\n".join([*missing, row.text("question")])
 
 
@@ -96,7 +101,7 @@ def _refuse_unused(row: Row, cells: dict[str, Any]) -> None:
 
 
 def write_out_options(rows: Sequence[Row]) -> None:
-    """Where a row has options, list them below its question, and make its answer a letter."""
+    """Where a row has options, list them below its question and in its field `listed`, and make its answer a letter."""
     listing = [row for row in rows if any(_items(row.fields.get(name)) for name in OPTION_HEADERS)]
     options = [options_of(row) for row in listing]
     for row, own, letter in zip(listing, options, answer_letters(listing, options), strict=True):

@@ -154,9 +154,7 @@ def by_logprob(data: Data, rows: list[Row], dev: list[Row], fewshot: int, headin
     padded_dev = prompts.padded_options(dev, examples)
     examples = [e.model_copy(update={"choices": padded_dev.get(str(e.id), e.choices)}) for e in examples]
     write = functools.partial(prompts.under_heading, heading)
-    before = prompts.preambles(
-        "subject", data.selected, examples, fewshot, write, published=not any(r.file for r in dev)
-    )
+    before = prompts.preambles("subject", data.selected, examples, fewshot, write, published=not (dev and dev[0].file))
     wording = [write("{subject}", []), fewshot, fingerprint(examples), padded]
     return {
         "prompt": prompts.raw_question(before, prompts.as_published(padded)),
@@ -172,9 +170,7 @@ def by_reply(
     """The parts of the task. The protocol names no method, and so equals that of a run from before there were two."""
     examples, request = to_samples(dev) if dev else [], request_for(cot, submit_tool)
     write = functools.partial(preamble, request)
-    before = prompts.preambles(
-        "subject", data.selected, examples, fewshot, write, published=not any(r.file for r in dev)
-    )
+    before = prompts.preambles("subject", data.selected, examples, fewshot, write, published=not (dev and dev[0].file))
     wording = instruction(request, "subject", with_examples=True) + lettered("question", ["option"])
     hashed = digest([system_prompt, wording, fewshot, fingerprint(examples)])
     return {
