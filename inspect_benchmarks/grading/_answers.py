@@ -5,9 +5,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ._brackets import closing, inside, split
-from ._latex import normalise
 from ._names import VARIABLE, is_constant, is_label, is_variable, letters
-from ._prose import is_doubtful, split_aside, split_declaration, split_qualifier, split_unit, without_commentary
+from ._prose import is_doubtful, split_aside, split_declaration, split_unit, without_commentary
 from ._shapes import (
     INFINITY,
     MINUS_INFINITY,
@@ -23,7 +22,7 @@ from ._shapes import (
     Words,
 )
 
-_COMMA = r"[,;] ?(?:⟦(?:and|or)⟧)?|⟦(?:and|or)⟧|\\cup(?![a-z])"
+LIST_SEPARATOR = r"[,;] ?(?:⟦(?:and|or)⟧)?|⟦(?:and|or)⟧|\\cup(?![a-z])"
 _RELATION = r"[=<>]|\\(?:le|ge|ne|in)(?![a-zA-Z])"
 # Signs that deny or weaken what follows, and so must not be dropped with the left side of an equation.
 _NOT_A_SIDE = re.compile(
@@ -41,8 +40,7 @@ _NUMERAL = re.compile(
 
 
 def readings(text: str) -> list[Answer]:
-    """What the text can mean. `2,100` has two readings: a number, and a list of two."""
-    text = normalise(text)
+    """What normalised text can mean. `2,100` has two readings: a number, and a list of two."""
     if _PART_NUMBER.match(text):
         return [_words(text)]
     if family := _family(text):
@@ -54,17 +52,12 @@ def readings(text: str) -> list[Answer]:
     return [shape(joined)] if re.search(r",0\d\d", text) else [shape(joined), shape(text)]
 
 
-def qualifier(text: str) -> Answer:
-    """The closing condition, as in `for x > 0`, that `readings` leaves out."""
-    return shape(split_qualifier(normalise(text))[1])
-
-
 def shape(text: str) -> Answer:
     """The shape of text that is already normalised."""
     text = text.strip()
     while text.startswith("{") and closing(text, 0) == len(text) - 1:
         text = text[1:-1].strip()
-    parts, separators = split(text, _COMMA)
+    parts, separators = split(text, LIST_SEPARATOR)
     if separators:
         return _list([shape(part) for part in parts], separators)
     text, restatement = split_aside(text)

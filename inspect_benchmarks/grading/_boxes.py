@@ -3,13 +3,14 @@
 import re
 from typing import NamedTuple
 
+from ._languages import TAKEN_BACK, any_word
 from ._latex import normalise
 from ._numbers import same_number
 
 _OPENING = re.compile(r"\\(?:boxed|fbox|framebox)\s{0,8}\{")
 _TOKEN = re.compile(rf"({_OPENING.pattern})|\\.|[{{}}]", re.DOTALL)
 _MARKUP = re.compile(r"\\(?:text\w*|mathrm|q?quad|displaystyle)|\\[^a-zA-Z]|[$*{}~&]")
-_DELIMITER = re.compile(r"\\[][()$]|[$*]")
+_DELIMITER = re.compile(r"\\text\w{0,6}\{([^{}]*)\}|\\q?quad|\\[][()$,; ]|[$*]")
 _CONTEXT = 80  # characters between two boxes of a list, or before its first
 
 _LABEL = r"(?P<label>(?<![\w+^/-])(?:[a-zA-Z]|\\[a-z]+)(?: ?_ ?\w)?(?: ?\([a-z]\))? ?=)"
@@ -22,8 +23,14 @@ _LINK = re.compile(
     rf"|[,;]) ?{_LABEL}?",
     re.IGNORECASE,
 )
-_ALTERNATIVE_BEFORE = re.compile(r"\b(?:is|be|either) (-?\d+) ?,? or$")
-_ALTERNATIVE_AFTER = re.compile(rf"[,(]? ?or(?: {_HEDGE})? (-?\d+) ?\)?(?:\.?$|\. )")
+_TERM = r"(?:\\[a-zA-Z]+|(?<![a-zA-Z\\])[b-zB-HJ-Z](?![a-zA-Z])|\.?\d|\([^()]{1,20}\)|\\?[%{}]|[-−+/^=!√π\[\]])"
+_VALUE = rf"(?P<value>{_TERM}(?: ?{_TERM}){{0,40}}+)"
+_OR = rf"[,.(]? ?\(?(?i:{any_word('or_')}(?:,? {_HEDGE})?|{_HEDGE})(?: it is| it's)? ?"
+_ALTERNATIVE_BEFORE = re.compile(rf"\b(?:is|be|either|are):? {_VALUE} ?{_OR}$")
+# A value in another unit is the answer again, as in "2 hours or 120 minutes".
+_ALTERNATIVE_AFTER = re.compile(
+    rf"(?P<unit>[a-z]+ ?|){_OR}{_VALUE} ?(?P=unit)? ?(?:$|[,.;)(?。]|(?:if|depending|when|for)\b)"
+)
 _CONTRAST = re.compile(r"[,;(]? ?(?:(?:and |but )?not|rather than|instead of)", re.IGNORECASE)
 _DENIAL = re.compile(r"(?:\bno[tr]|n't|\bcannot|\bnever|\\neq?|≠)(?: be| equal(?: to)?)?$", re.IGNORECASE)
 
@@ -37,7 +44,8 @@ _REJECTION = re.compile(
     rf"^(?:|\W{{0,4}}(?:(?:but|however|so)\W{{1,2}})?(?:that|this|which|it)){_IS_WRONG}"
     rf"|\b(?:no|wait|hmm|oops|actually|sorry)\W{{1,4}}(?:that|this|it){_IS_WRONG}"
     r"|^\W{0,4}(?:but|however)\W{1,2}(?:that|this|it) (?:fails|contradicts|does(?: not|n't) work|is impossible)"
-    r"|\bI (?:retract|withdraw|take (?:that|this|it) back)|\b(?:scratch|disregard|ignore) that(?! \w)",
+    r"|\bI (?:retract|withdraw|take (?:that|this|it) back)|\b(?:scratch|disregard|ignore) that(?! \w)"
+    rf"|^\W{{0,4}}{TAKEN_BACK}",
     re.IGNORECASE,
 )
 _REPLACEMENT = re.compile(
@@ -84,8 +92,8 @@ def last_box(text: str) -> str | None:
     before = _before(text, start)
     if _DENIAL.search(before.rstrip("( ")) or _withdraws(rest, answer):
         return None
-    unboxed = _ALTERNATIVE_BEFORE.search(before) or _ALTERNATIVE_AFTER.match(_without_markup(rest))
-    return rf"{answer} \text{{ or }} {unboxed[1]}" if unboxed and re.fullmatch(r"-?\d+", answer) else answer
+    unboxed = _ALTERNATIVE_BEFORE.search(_inline(text[:start][-_CONTEXT:])) or _ALTERNATIVE_AFTER.match(_inline(rest))
+    return rf"{answer} \text{{ or }} {unboxed['value']}" if unboxed else answer
 
 
 def _complete_boxes(text: str) -> list[_Box]:
@@ -122,7 +130,7 @@ def _withdraws(rest: str, answer: str) -> bool:
     admissions = filter(_ADMISSION.search, re.split(r"(?<=[.!?]) ", words))
     if _REJECTION.search(f" {words}") or not all(map(_PAST_OR_SUPPOSED.search, admissions)):
         return True
-    replacements = _REPLACEMENT.findall(" ".join(_DELIMITER.sub(" ", rest).split()))
+    replacements = _REPLACEMENT.findall(_inline(rest))
     if replacements and not _restates(replacements[-1], answer):
         return True
     unfinished = [opening.start() for opening in _OPENING.finditer(rest)]
@@ -144,6 +152,11 @@ def _between(text: str, first: _Box, second: _Box) -> str:
 
 def _before(text: str, position: int) -> str:
     return _without_markup(text[max(0, position - _CONTEXT) : position])
+
+
+def _inline(text: str) -> str:
+    """Words and formulas on one line, with nothing to mark where one gives way to the other."""
+    return " ".join(_DELIMITER.sub(r" \1 ", text).split())
 
 
 def _without_markup(text: str) -> str:

@@ -62,16 +62,6 @@ def same_answer(wanted: Answer, given: Answer) -> bool:
     return False
 
 
-def conditions_differ(wanted: Answer, given: Answer) -> bool:
-    """Whether two qualifiers, as in `for x > 0` and `for x < 0`, say different things of one variable."""
-    match wanted, given:
-        case Equation(), Equation() if wanted.left == given.left:
-            return not same_answer(wanted, given)
-        case Inequality(), Inequality() if wanted.variable == given.variable:
-            return not same_answer(wanted, given)
-    return False
-
-
 def _same_family(wanted: Answer, given: Answer) -> bool:
     """The dummy variable may have another name, and its domain may be left out but not changed."""
     if isinstance(wanted, Family) and isinstance(given, Family):
@@ -126,7 +116,7 @@ def _same_equation(wanted: Equation, given: Equation) -> bool:
     if not (is_label(wanted.left) and is_label(given.left)):
         return _is_rearranged(wanted, given)
     given = _in_variables_of(wanted, given)
-    if same_label(wanted.left, given.left) or "(" in (wanted.left[0], given.left[0]):
+    if same_label(wanted.left, given.left) or any(re.match(r"\(.*,", side.left) for side in (wanted, given)):
         return any(same_answer(value, _labelled(given)) for value in _stated_values(wanted))
     synonyms = may_be_synonyms(wanted.left, given.left)
     return (synonyms and same_answer(wanted.value, given.value)) or _is_rearranged(wanted, given)

@@ -3,7 +3,7 @@
 import functools
 import re
 
-from ._languages import NATIVE_LETTERS, any_word
+from ._languages import NATIVE_LETTERS, SECOND_THOUGHT, TAKEN_BACK, any_word
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -62,9 +62,10 @@ DISOWNED = _any(
 )
 CONDITION = _any(r"(?:\bif|(?:^|[.:(] ?)had)\b[^.\n]*\Z")
 _RETHINK = r"(?:but )?(?:wait|actually|sorry|oops|hmm|correction|edit|no|on second thought)(?=[,.:!]| I\b)"
-RETHINKS = _any(rf"(?:^|(?<=[.!?⟧] )){_RETHINK}")
+RETHINKS = _any(rf"(?:^|(?<=[.!?⟧।] )|(?<=。))(?:{_RETHINK}|{SECOND_THOUGHT}(?=[,.:!、،。]))")
 WITHDRAWS = _any(
     r"\bI (?:(?:retract|withdraw|take) (?:that|it)\b|can(?:no|')t (?:decide|choose))",
+    r"\bI(?: can(?:no|')t|(?: am|'m) (?:unable|not able) to) (?:give an |provide an )?answer(?: \w+){0,2}(?:[.!]|$)",
     r"(?:scratch|disregard) that(?: answer|(?! \w))",
 )
 
@@ -75,4 +76,4 @@ def retracts(letter: str) -> re.Pattern[str]:
     is_wrong = rf"(?:(?:'s| is| was) (?:{_WRONG}|not {CORRECT})| can't be {CORRECT})"
     at_once = rf"\A(?:[^.\n]{{0,40}}but|.{{0,80}}?\s*{_RETHINK}\W+) ?that{is_wrong}"
     by_name = rf"{_RETHINK}\W+(?:but )?[{letter}]{is_wrong}|answer is not \(?(?-i:[{letter}])\b"
-    return _any(WITHDRAWS.pattern, at_once, by_name)
+    return _any(WITHDRAWS.pattern, at_once, by_name, rf"\A.{{0,80}}?\s*(?<!\w){TAKEN_BACK}")

@@ -107,6 +107,7 @@ def _from_synonyms(text: str) -> str:
     text = re.sub(r"\^ ?\{((?: ?\\prime)+) ?\}|\^ ?\\prime", lambda m: "'" * m[0].count("prime"), text)
     text = re.sub(r"\\mathring ?\{A\}|\\overset\{\\circ\}\{A\}", "Å", text)
     text = re.sub(r"\b([ap])\.m\.", r"\1m", text)
+    text = re.sub(r"(?<=\d)\^\{\\(?:text|mathrm)\{(?:st|nd|rd|th)\}\}", "", text)
     text = re.sub(r"\bi\. ?e\.", " that is ", re.sub(r"\be\. ?g\.", " for example ", text))
     text = re.sub(r"\\(?:left|right)\.|\\color\{\w+\}|\\hspace\*?\{[^{}]*\}|(?<!\\)\$", "", text)
     return re.sub(r"\\([a-zA-Z]+|.)", lambda m: _SYNONYMS.get(m[1], m[0]), text, flags=re.DOTALL)

@@ -4,9 +4,11 @@ from decimal import Decimal
 from numbers import Integral
 
 from .._workers import TooCostly
-from ._answers import qualifier, readings
+from ._answers import readings
 from ._boxes import last_box
-from ._comparison import conditions_differ, same_answer
+from ._comparison import same_answer
+from ._conflicts import in_conflict
+from ._latex import normalise
 from ._quantities import WORKERS as WORKERS
 from ._visible import visible_reply
 
@@ -50,9 +52,9 @@ def same_math(answer: str | int, target: str | int) -> bool:
         if len(text.translate(_NO_DIGITS)) > MAX_ANSWER_CHARS:
             raise TooCostly(f"an answer has more than {MAX_ANSWER_CHARS} characters besides its digits")
     try:
-        answers = readings(answer)
-        same = any(same_answer(wanted, given) for wanted in readings(target) for given in answers)
-        return same and not conditions_differ(qualifier(target), qualifier(answer))
+        answers = readings(normalise(answer))
+        same = any(same_answer(wanted, given) for wanted in readings(normalise(target)) for given in answers)
+        return same and not in_conflict(answer, target)
     except RecursionError:
         raise TooCostly("the answer is nested too deeply") from None
 

@@ -20,7 +20,7 @@ _ARGUMENTS = r"(?<=[\w'⟧}]) ?[(\[]-?[^-+()\[\]]*[)\]]"
 _DEFINITION = re.compile(rf"{VARIABLE} ?\(({_LETTER}(?: ?, ?{_LETTER})*) ?\)|{_LETTER}_\{{([i-n])\}}")
 _INTEGRAL = re.compile(rf"([^_]*\\int{SUBSCRIPT} ?\^(?:\{{[^{{}}]*\}}|\\[a-zA-Z]+|\w))(.*d ?({_LETTER}))")
 _DECORATION = re.compile(r"\\overline|m(?= ?\\angle)|\|(?=[A-Z]{2})|(?<=[A-Z]{2})\|")
-_OPERATION = re.compile(r"[\^/:'+]|\\(?:frac|sqrt|d?dot|(?:arc)?(?:sin|cos|tan)|cot|sec|csc|ln|log)|\|[a-z]")
+_OPERATION = re.compile(r"[\^/:'+!]|\\(?:frac|sqrt|d?dot|(?:arc)?(?:sin|cos|tan)|cot|sec|csc|ln|log)|\|[a-z]")
 
 
 def is_variable(text: str) -> bool:
@@ -52,7 +52,15 @@ def same_label(first: str, second: str) -> bool:
 
 def may_be_synonyms(first: str, second: str) -> bool:
     """`y` may be another name for `f(x)`, but not for `x` or `y'`: names of one form are told apart on purpose."""
-    return not _OPERATION.search(first + second) and _form(first) != _form(second)
+    if _OPERATION.search(first + second) or _is_function_of(first, second) or _is_function_of(second, first):
+        return False
+    return _form(first) != _form(second)
+
+
+def _is_function_of(label: str, name: str) -> bool:
+    r"""`\phi(n)`, `a_n` and `\lfloor n \rfloor` are functions of `n`. `n_0`, `n(t)` and `\min n` are names for it."""
+    bare = re.sub(r"⟦[^⟧]*⟧|m? ?\\angle|\\m(?:in|ax)", "", label).strip()
+    return name in letters(label) and not re.fullmatch(rf"{re.escape(name)} ?(?:{SUBSCRIPT})?(?:{_ARGUMENTS})?", bare)
 
 
 def _standard(label: str) -> str:

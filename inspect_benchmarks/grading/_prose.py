@@ -45,6 +45,10 @@ _DECLARATIONS = [
     re.compile(rf"{_WHERE}⟦(?:is )?{_DOMAIN} ?\)?$"),
     re.compile(rf"(?:[,(] ?)?⟦for {_DOMAIN} ?(?P<name>[a-zA-Z]) ?\)?$"),
 ]
+_EMPTY_WORDS = re.compile(
+    r"\b(?:the|an?|is|are|of|in|to|for|at|when|where|with|all|any|some|every|answer|value|total|exact(?:ly)?)\b",
+    re.IGNORECASE,
+)
 _MEASURED = re.compile(r"(-?\d[\d.]*(?: ?\\cdot +10\^\{?-?\d+\}?)?) (\D.*)")
 
 
@@ -63,6 +67,12 @@ def split_declaration(text: str) -> tuple[str, str, str] | None:
 
 def is_doubtful(text: str) -> bool:
     return any(_DOUBT.search(words) for words in re.findall(_WORDS, text))
+
+
+def remarks(text: str) -> frozenset[str]:
+    """The words that describe a value, its unit aside. Text that is only words has no value to describe."""
+    words = " ".join(re.findall(rf"{_WORDS}|\\m(?:in|ax)", text)) if re.sub(_WORDS, "", text).strip() else ""
+    return read_unit(_EMPTY_WORDS.sub("", re.sub(r"\b(?i:(min|max))\b", r"\1imum", words))).nouns
 
 
 def _mark_restatement(text: str) -> str:

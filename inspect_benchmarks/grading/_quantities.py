@@ -11,7 +11,7 @@ from ._units import Unit
 
 WORKERS = WorkerPool(f"{__package__}._symbolic", cpu_seconds=5, memory_bytes=2 << 30)
 
-_SPELLED = re.compile(r"[A-Z]{3}|\d\d?:[0-5]\d")  # an order of letters is no product, and a clock time no ratio
+_SPELLED = re.compile(r"[A-Z]{2,3}|\d\d?:[0-5]\d")  # an order of letters is no product, and a clock time no ratio
 
 
 def same_quantity(wanted: Scalar, given: Scalar) -> bool:

@@ -17,7 +17,7 @@ _LETTER = re.compile(
 )
 _LAST_LETTER = re.compile(rf"(?<![A-Za-z\d°'-])(?:[A-Z]|(?<!\S){NATIVE_LETTER})\)?(?:{FILLER}| \([^()]*\))?\Z")
 _SKIPPED = re.compile(rf"\s+|-(?!\d)|\.\.\.|[^\w.?-]|(?!(?-i:A\b(?! [a-z])))(?P<word>{FILLER}|{ADVERB})", re.IGNORECASE)
-_REFUSAL = re.compile(rf"(?:none|neither|cannot)\b|(?={PARTICLE}){PARTICLE}{{0,8}}{NOT}", re.IGNORECASE)
+_REFUSAL = re.compile(rf"(?:none|null|n/a|neither|cannot)\b|(?={PARTICLE}){PARTICLE}{{0,8}}{NOT}", re.IGNORECASE)
 _CLOSING = r"[ \"'”»」】\]>⟧]*+"
 _ENDING = re.compile(
     rf"{_CLOSING}(?:$|[.,:;](?![a-z\d])|[\n!?)(⟧。、।،&<|\\–—✅]|-\s|/\D|{OR}|(?<= )(?:because|since|as|and|are)\b)"
@@ -113,7 +113,7 @@ class Options:
             return None
         rest, option = text[match.end() :], self.texts.get(letter, "").lower()
         for after in (re.sub(r"^[.):\]]? ?", "", rest), re.sub(r"^[.):\]]? ?[-–—(] ?", "", rest)):
-            if option and after.lower().startswith(option):
+            if option and after.lower().startswith(option) and not re.match(r"\)\([A-Z]\)", rest):  # "(A)(D)" is a list
                 return Named(letter, after[len(option) :])
         other = re.match(r"(?!\. .* .*\.)[.):] (.{2,}?)\.?(?:$|\n)", rest)  # a sentence of its own is no caption
         if other and other[1] in self.texts.values():
