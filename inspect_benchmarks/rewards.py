@@ -4,7 +4,9 @@ Both come from the task itself, so that training sees the very prompts and grade
 """
 
 import asyncio
+import contextlib
 import functools
+import importlib
 import logging
 import os
 import threading
@@ -14,11 +16,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessage, ChatMessageUser, ContentImage, ModelName, ModelOutput
-from inspect_ai.scorer import Score, Target
+from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
+from inspect_ai.util import registry_create, registry_info, store
+from pydantic import ValidationError, validate_call
 
-from ._inspect import steps_of
+from ._inspect import arguments_of, steps_of
+from .scorers.completions import Completion, as_outputs, tool_calls
 from .scorers.policy import right_or_wrong
+from .scorers.replies import SUBMISSION
+from .solvers.submit import submit_answer, submit_letter
 
 if TYPE_CHECKING:
     import datasets
@@ -27,7 +34,7 @@ __all__ = ["prompts", "reward_function"]
 
 logger = logging.getLogger(__name__)
 
-Completion = str | Sequence[dict[str, Any]]  # text, or a conversation's messages
+_ANSWER_TOOLS = {"answer": submit_letter, "submit_answer": submit_answer}
 T = TypeVar("T")
 
 
@@ -49,37 +56,83 @@ def prompts(task: Task) -> "datasets.Dataset":
     )
 
 
-def reward_function(task: Task) -> Callable[..., list[float | None]]:
+def reward_function(task: Task, tokenizer: Any = None) -> Callable[..., list[float | None]]:
     """The task's scorer as a reward: 1.0 for right, 0.0 for wrong, and None where the answer is ungraded.
 
     The function takes `completions` and the `id` column of `prompts(task)`, by keyword, and grades them together.
+    It can be pickled.
+
+    Args:
+        task: The task whose questions and scorer to use.
+        tokenizer: The policy's. It tells for certain which completions were cut off, and whether inside reasoning.
     """
     if not task.scorer:
         raise ValueError("The task has no scorer.")
-    scorer, samples = task.scorer[0], {str(sample.id): sample for sample in task.dataset}
+    return _Reward(task, task.scorer[0], tokenizer)
 
-    async def grade(name: str, completion: Completion) -> Score | None:
-        state = _state(samples[name])
-        state.output = ModelOutput.from_content("policy", _text(completion))
-        state.messages.append(state.output.message)
-        return await scorer(state, state.target)
 
-    async def grade_all(names: list[str], completions: Sequence[Completion]) -> list[Score | None]:
-        return await asyncio.gather(*(grade(*pair) for pair in zip(names, completions, strict=True)))
+class _Reward:
+    def __init__(self, task: Task, scorer: Scorer, tokenizer: Any) -> None:
+        metadata = task.metadata or {}
+        self.__name__ = f"{metadata.get('benchmark', 'task')}_reward"  # TRL logs a reward under its name
+        self._scorer, self._tokenizer = scorer, tokenizer
+        self._samples = {str(sample.id): sample for sample in task.dataset}
+        offered = metadata.get("manifest", {}).get("tools", {}) if metadata.get("submit_tool") else {}
+        self._answer_tools = [name for name in offered if name in _ANSWER_TOOLS]
 
-    def reward(completions: Sequence[Completion], id: Sequence[str | int], **others: Any) -> list[float | None]:
-        if unknown := [name for name in id if str(name) not in samples]:
+    def __call__(
+        self,
+        completions: Sequence[Completion],
+        id: Sequence[str | int],
+        completion_ids: Sequence[Sequence[int]] | None = None,
+        **others: Any,
+    ) -> list[float | None]:
+        if unknown := [name for name in id if str(name) not in self._samples]:
             raise ValueError(
                 f"The id {unknown[0]!r} is not in this task. Give `prompts` and `reward_function` the same one."
             )
-        scores = _run(grade_all(list(map(str, id)), completions))
+        outputs = as_outputs(completions, completion_ids, others.get("prompts"), self._tokenizer)
+        scores = _run(self._grade_all(id, completions, outputs))
         verdicts = [right_or_wrong(score) if score else None for score in scores]
         if failed := [score for score, verdict in zip(scores, verdicts, strict=True) if score and verdict is None]:
             logger.warning(f"{len(failed)} of {len(scores)} answers are ungraded. The first: {failed[0].explanation}")
         return [None if verdict is None else float(verdict) for verdict in verdicts]
 
-    reward.__name__ = f"{(task.metadata or {}).get('benchmark', 'task')}_reward"  # TRL logs a reward under its name
-    return reward
+    async def _grade_all(
+        self, names: Sequence[str | int], completions: Sequence[Completion], outputs: list[ModelOutput]
+    ) -> list[Score | None]:
+        return await asyncio.gather(*(self._grade(*row) for row in zip(names, completions, outputs, strict=True)))
+
+    async def _grade(self, name: str | int, completion: Completion, output: ModelOutput) -> Score | None:
+        state = _state(self._samples[str(name)])
+        state.output = output
+        state.messages.append(output.message)
+        if (submission := await _submission(completion, self._answer_tools)) is not None:
+            state.store.set(SUBMISSION, submission)
+        return await self._scorer(state, state.target)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The scorer travels as its name and arguments, as in a log. So no judge's connection or key does."""
+        recipe = self._scorer.__module__, registry_info(self._scorer).name, arguments_of(self._scorer)
+        return vars(self) | {"_scorer": recipe}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        module, name, arguments = state["_scorer"]
+        importlib.import_module(module)  # which registers a scorer of one's own
+        vars(self).update(state, _scorer=registry_create("scorer", name, **arguments))
+
+
+async def _submission(completion: Completion, tools: list[str]) -> str | None:
+    """What the first well-formed call of an answer tool hands in."""
+    for name, arguments in tool_calls(completion):
+        if name in tools:
+            with contextlib.suppress(ValidationError):
+                await validate_call(_ANSWER_TOOLS[name]())(**arguments)
+                # Outside an eval all share one store. The tool awaits nothing, so no other call comes between.
+                submission: str = store().get(SUBMISSION)
+                store().delete(SUBMISSION)
+                return submission
+    return None
 
 
 async def _conversations(task: Task) -> list[list[ChatMessage]]:
@@ -107,13 +160,6 @@ def _state(sample: Sample) -> TaskState:
         choices=sample.choices,
         metadata=dict(sample.metadata or {}),
     )
-
-
-def _text(completion: Completion) -> str:
-    if isinstance(completion, str):
-        return completion
-    content = next((m.get("content") for m in reversed(completion) if m.get("role") == "assistant"), None) or ""
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
 
 
 def _run(work: Coroutine[Any, Any, T]) -> T:

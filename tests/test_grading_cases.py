@@ -15,7 +15,9 @@ def test_our_cases(path):
     assert misgraded(path) == []
 
 
-@pytest.mark.parametrize("name", ["choice", "verdict", "confidence", "reply_forms", "math", "math_apex"])
+@pytest.mark.parametrize(
+    "name", ["choice", "real_letters", "verdict", "confidence", "reply_forms", "math", "math_apex"]
+)
 def test_shared_cases(shared, name):
     assert misgraded(shared / "grading" / f"{name}.jsonl") == []
 
@@ -28,6 +30,5 @@ def test_no_wrong_real_answer_is_accepted_and_at_most_one_in_a_hundred_is_misgra
     assert len(errors) <= len(read_cases(path)) / 100
 
 
-def test_at_most_one_real_letter_in_a_hundred_is_misread(shared):
-    path = shared / "grading" / "real_letters.jsonl"
-    assert len(misgraded(path)) <= len(read_cases(path)) / 100
+def test_no_wrong_answer_is_accepted_in_the_rarer_forms(shared):
+    assert [case for case in misgraded(shared / "grading" / "more_forms.jsonl") if not case["expected"]] == []

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ._brackets import closing, inside, split
 from ._names import VARIABLE, is_constant, is_label, is_variable, letters
-from ._prose import is_doubtful, split_aside, split_declaration, split_unit, without_commentary
+from ._prose import is_doubtful, split_aside, split_declaration, split_qualifier, split_unit, without_commentary
 from ._shapes import (
     INFINITY,
     MINUS_INFINITY,
@@ -22,7 +22,7 @@ from ._shapes import (
     Words,
 )
 
-LIST_SEPARATOR = r"[,;] ?(?:⟦(?:and|or)⟧)?|⟦(?:and|or)⟧|\\cup(?![a-z])"
+_COMMA = r"[,;] ?(?:⟦(?:and|or)⟧)?|⟦(?:and|or)⟧|\\cup(?![a-z])"
 _RELATION = r"[=<>]|\\(?:le|ge|ne|in)(?![a-zA-Z])"
 # Signs that deny or weaken what follows, and so must not be dropped with the left side of an equation.
 _NOT_A_SIDE = re.compile(
@@ -52,12 +52,22 @@ def readings(text: str) -> list[Answer]:
     return [shape(joined)] if re.search(r",0\d\d", text) else [shape(joined), shape(text)]
 
 
+def qualifier(text: str) -> Answer:
+    """The closing condition, as in `for x > 0`, that `readings` leaves out."""
+    return shape(split_qualifier(text)[1])
+
+
+def items_of(text: str) -> list[str]:
+    """The text of each member of a list or a set."""
+    return split(re.sub(r"^\\\{|\\\}$|(?<=\d),(?=\d{3})", "", text), _COMMA)[0]
+
+
 def shape(text: str) -> Answer:
     """The shape of text that is already normalised."""
     text = text.strip()
     while text.startswith("{") and closing(text, 0) == len(text) - 1:
         text = text[1:-1].strip()
-    parts, separators = split(text, LIST_SEPARATOR)
+    parts, separators = split(text, _COMMA)
     if separators:
         return _list([shape(part) for part in parts], separators)
     text, restatement = split_aside(text)

@@ -23,13 +23,13 @@ _LINK = re.compile(
     rf"|[,;]) ?{_LABEL}?",
     re.IGNORECASE,
 )
-_TERM = r"(?:\\[a-zA-Z]+|(?<![a-zA-Z\\])[b-zB-HJ-Z](?![a-zA-Z])|\.?\d|\([^()]{1,20}\)|\\?[%{}]|[-−+/^=!√π\[\]])"
+_TERM = r"(?:\\[a-zA-Z]+|(?<![a-zA-Z\\])[b-zB-HJ-Z](?![a-zA-Z])|\.?\d|\([^()]{1,20}\)|\\?[%{}]|[-−+/^=!°√π\[\]])"
 _VALUE = rf"(?P<value>{_TERM}(?: ?{_TERM}){{0,40}}+)"
-_OR = rf"[,.(]? ?\(?(?i:{any_word('or_')}(?:,? {_HEDGE})?|{_HEDGE})(?: it is| it's)? ?"
-_ALTERNATIVE_BEFORE = re.compile(rf"\b(?:is|be|either|are):? {_VALUE} ?{_OR}$")
-# A value in another unit is the answer again, as in "2 hours or 120 minutes".
+_OR = rf"[,.(]? ?\(?(?i:{any_word('or_')}(?:,? {_HEDGE})?|maybe|possibly|perhaps)(?: it is| it's)? ?"
+# Another form of the answer is no alternative: "it is 0.6, or 60%", "2 hours or 120 minutes".
+_ALTERNATIVE_BEFORE = re.compile(rf"(?:^|\b(?:is|be|either|are):? )(?=-?\d+ ?,|[^,]*$){_VALUE} ?{_OR}$")
 _ALTERNATIVE_AFTER = re.compile(
-    rf"(?P<unit>[a-z]+ ?|){_OR}{_VALUE} ?(?P=unit)? ?(?:$|[,.;)(?。]|(?:if|depending|when|for)\b)"
+    rf"(?P<unit>[a-z]*) ?{_OR}{_VALUE} ?(?P=unit)? ?(?:$|[,.;)(?。]|[A-Z][a-z ]|(?:if|in the|depending|when|for)\b)"
 )
 _CONTRAST = re.compile(r"[,;(]? ?(?:(?:and |but )?not|rather than|instead of)", re.IGNORECASE)
 _DENIAL = re.compile(r"(?:\bno[tr]|n't|\bcannot|\bnever|\\neq?|≠)(?: be| equal(?: to)?)?$", re.IGNORECASE)
@@ -59,7 +59,7 @@ _ADMISSION = re.compile(
     re.IGNORECASE,
 )
 _PAST_OR_SUPPOSED = re.compile(r"\b(?:earlier|previous(?:ly)?|initial(?:ly)?|first|before|if|whether)\b", re.IGNORECASE)
-_CORRECTION = re.compile(
+CORRECTION = re.compile(
     r"(?<!\bno )(?<!\bnot )(?<!\bany )(?<!nothing )\b(?:wrong|incorrect|mistake|error|typo|sorry|oops|correction|"
     r"corrected|actually|instead|should be|forgot|missed|overlooked|(?:mis|over|under|double.)counted|no(?=,)|"
     r"wait(?!\W{1,3}let))\b",
@@ -92,7 +92,8 @@ def last_box(text: str) -> str | None:
     before = _before(text, start)
     if _DENIAL.search(before.rstrip("( ")) or _withdraws(rest, answer):
         return None
-    unboxed = _ALTERNATIVE_BEFORE.search(_inline(text[:start][-_CONTEXT:])) or _ALTERNATIVE_AFTER.match(_inline(rest))
+    after = _inline("".join(re.findall(r"\\text\{[ a-z]+\}$", answer)) + rest)  # with the unit, if the box has one
+    unboxed = _ALTERNATIVE_BEFORE.search(_inline(text[:start][-_CONTEXT:])) or _ALTERNATIVE_AFTER.match(after)
     return rf"{answer} \text{{ or }} {unboxed['value']}" if unboxed else answer
 
 
@@ -134,7 +135,7 @@ def _withdraws(rest: str, answer: str) -> bool:
     if replacements and not _restates(replacements[-1], answer):
         return True
     unfinished = [opening.start() for opening in _OPENING.finditer(rest)]
-    return bool(unfinished and _CORRECTION.search(rest, 0, unfinished[-1]))
+    return bool(unfinished and CORRECTION.search(rest, 0, unfinished[-1]))
 
 
 def _restates(value: str, answer: str) -> bool:

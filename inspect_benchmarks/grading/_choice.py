@@ -44,9 +44,14 @@ def read_choice(response: str, choices: Sequence[str]) -> str | None:
 def read_option(response: str, choices: Sequence[str]) -> Reading | None:
     """As `read_choice`, and whether the reply states the option outright."""
     options, text = Options(choices), _prepare(response)
-    head = _BEFORE_NEXT_QUESTION.match(text)
-    reading = (head and _read(head[0].strip(), options)) or _read(text, options)
+    head = before_next_question(text)
+    reading = (head != text and _read(head, options)) or _read(text, options)
     return reading if reading and reading.letter in options.texts else None
+
+
+def before_next_question(text: str) -> str:
+    """The reply up to any question that it goes on to invent."""
+    return head[0].strip() if (head := _BEFORE_NEXT_QUESTION.match(text)) else text
 
 
 def _prepare(response: str) -> str:

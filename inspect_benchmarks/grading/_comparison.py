@@ -62,6 +62,16 @@ def same_answer(wanted: Answer, given: Answer) -> bool:
     return False
 
 
+def conditions_differ(wanted: Answer, given: Answer) -> bool:
+    """Whether two qualifiers, as in `for x > 0` and `for x < 0`, say different things of one variable."""
+    match wanted, given:
+        case Equation(), Equation() if wanted.left == given.left:
+            return not same_answer(wanted, given)
+        case Inequality(), Inequality() if wanted.variable == given.variable:
+            return not same_answer(wanted, given)
+    return False
+
+
 def _same_family(wanted: Answer, given: Answer) -> bool:
     """The dummy variable may have another name, and its domain may be left out but not changed."""
     if isinstance(wanted, Family) and isinstance(given, Family):

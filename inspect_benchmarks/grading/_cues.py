@@ -28,6 +28,7 @@ _LINKS = (  # from a label to its option: "Answer B.", "The answer must then be 
     r"(?: [^\s.,:]{2,14})?(?: ?\([^()\n]{3,30}\))?\\?[\"']? ?(?:[:=ঃ】|→]|[–—-](?!\d))|(?= ?\n)|(?<=\bans)\.",
 )
 
+LEAD_IN = _any(rf"\W*(?:(?:{FILLER}|{_GOOD}|exact|my) ?){{0,3}}(?:{ANSWER}|{FILLER})(?:\W{{0,3}}{IS})?(?: {FILLER})?")
 # An explicit answer follows one of these,
 STATES = _any(
     rf"(?<!to ){_LABEL}(?:{'|'.join(_LINKS)})",
@@ -61,11 +62,11 @@ DISOWNED = _any(
     rf"\)?{PARTICLE}{{0,5}} ?{any_word('not_', verb_last=True)}",
 )
 CONDITION = _any(r"(?:\bif|(?:^|[.:(] ?)had)\b[^.\n]*\Z")
-_RETHINK = r"(?:but )?(?:wait|actually|sorry|oops|hmm|correction|edit|no|on second thought)(?=[,.:!]| I\b)"
-RETHINKS = _any(rf"(?:^|(?<=[.!?⟧।] )|(?<=。))(?:{_RETHINK}|{SECOND_THOUGHT}(?=[,.:!、،。]))")
+_RETHINK = r"(?:but )?(?:wait|actually|sorry|oops|hmm|correction|edit|no|on second thought)(?=[,.:!]| I\b| it\b)"
+RETHINKS = _any(rf"(?:^|(?<=[.!?⟧।] )|(?<=。))(?:{_RETHINK}|{SECOND_THOUGHT}(?=[,.:!、،。]| ist\b))")
 WITHDRAWS = _any(
     r"\bI (?:(?:retract|withdraw|take) (?:that|it)\b|can(?:no|')t (?:decide|choose))",
-    r"\bI(?: can(?:no|')t|(?: am|'m) (?:unable|not able) to) (?:give an |provide an )?answer(?: \w+){0,2}(?:[.!]|$)",
+    r"\bI(?: can(?:no|')t|(?: am|'m) (?:unable|not able) to) (?:\w+ (?:an|the) )?answer\b(?! (?:with|for|in|more)\b)",
     r"(?:scratch|disregard) that(?: answer|(?! \w))",
 )
 

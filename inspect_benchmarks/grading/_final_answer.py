@@ -6,6 +6,7 @@ from .._workers import TooCostly
 from ._boxes import last_box
 from ._latex import normalise
 from ._math import MAX_ANSWER_CHARS, same_math
+from ._names import letters
 from ._prose import split_unmarked_unit
 from ._selection import Options
 
@@ -27,11 +28,13 @@ _WRAPPERS = [
 ]
 _LISTED_OPTION = re.compile(r"^\(?([A-Z])[.)] +(.*)$", re.MULTILINE)
 # Signs of text that only looks like maths: lists, labels, words, adjacent letters (CO, Nf3), leading
-# zeros (007, 0110), clock times, and digits joined by a bare hyphen or two slashes (1914-18, 1/2/2020).
+# zeros (007, 0110), clock times, digits joined by bare signs (1914-18, 3+1, 2 x 3, 1/2/2020) or in brackets ([110]).
 _NOT_ARITHMETIC = re.compile(
-    r"[,;:=<>⟦°%]|\\(?:approx|pm|\$)|[a-zA-Z] ?[a-zA-Z]|[a-zA-Z]_|[a-zA-Z]\d|(?<![\d.])0\d|^[\d. -]+\d ?- ?[\d.]+$"
-    r"|^\d ?- ?\d+$|/.*/|^[-+]?[a-zA-Z][-+]?$|^\(\w\)$"
+    r"[,;:=<>⟦°%]|\\(?:approx|pm|\$)|[a-zA-Z] ?[a-zA-Z]|[a-zA-Z]_|[a-zA-Z]\d|(?<![\d.])0\d|/.*/"
+    r"|^-?[\d.]+(?: ?[-+*] ?[\d.]+)+$|^[-+]?[a-zA-Z][-+]?$|^\(\w\)$|(?<!#)[(\[][-\d ]+[)\]]|^\\?[\[{]"
 )
+# Two numerals of one form that are spelled differently may be versions (3.10, 3.1) or metres (3/4, 6/8).
+_ONE_FORM = re.compile(r"-?\d+\.\d+ -?\d+\.\d+|\d+/\d+ \d+/\d+")
 
 
 def stated_answer(reply: str) -> str | None:
@@ -76,7 +79,7 @@ def match_answer(answer: str, reference: str) -> str | None:
     if answer and _folded(answer) == _folded(reference):
         return "text"
     try:
-        arithmetic = all(map(_is_arithmetic, (answer, reference)))
+        arithmetic = all(map(_is_arithmetic, (answer, reference))) and not _may_differ(answer, reference)
         return "symbolic" if arithmetic and same_math(answer, reference) else None
     except (TooCostly, RecursionError):
         return None
@@ -104,4 +107,13 @@ def _is_arithmetic(text: str) -> bool:
     latex = normalise(re.sub(r"^(\d{1,3}(?:,\d{3}){2,})$", lambda m: m[0].replace(",", ""), text))
     if not latex or split_unmarked_unit(latex):
         return False
-    return not _NOT_ARITHMETIC.search(re.sub(r"\\(?!approx|pm)[a-zA-Z]+", "#", latex))
+    return not _NOT_ARITHMETIC.search(re.sub(r"\\(?!approx|pm)[a-zA-Z]+", "#", latex.replace(r"\cdot", "*")))
+
+
+def _may_differ(answer: str, reference: str) -> bool:
+    r"""Whether equal values may name different things. Not every sum or product commutes: `3+\omega`."""
+    texts = normalise(answer), normalise(reference)
+    names = letters(" ".join(texts))
+    operands = [[t for t in re.findall(r"\\[a-zA-Z]+|\d+|\w", text) if t in names or t.isdigit()] for text in texts]
+    reordered = (len(names) > 1 or any(len(name) > 1 for name in names)) and operands[0] != operands[1]
+    return reordered or bool(_ONE_FORM.fullmatch(f"{answer} {reference}"))

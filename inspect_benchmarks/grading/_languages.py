@@ -40,15 +40,17 @@ NATIVE_LETTERS = dict(zip(_LETTERS, "ABCD" * len(_LETTERS), strict=False))
 _LATIN = "[A-Za-zà-ÿ]"
 # In the languages other than English: the words that open a second thought, and those that call an answer wrong.
 SECOND_THOUGHT = (
-    "(?:nein|moment|warte|korrektur|non|attendez|pardon|en fait|não|espera|perdón|desculpe|aspetta|anzi|tidak|tunggu|"
-    "maaf|hapana|subiri|rárá|нет|стоп|подождите|لا|عذرا|नहीं|रुकिए|না|不对?|等等|等一下|更正|いや|いいえ|訂正|아니[요다]?|잠깐)"
+    "(?:nein|moment|warte|korrektur|eigentlich|non|attendez|pardon|en fait|não|espera|perdón|aspetta|anzi|tidak|"
+    "tunggu|hapana|rárá|нет|стоп|لا|عذرا|नहीं|रुकिए|না|不对?|等等|等一下|更正|いや|いいえ|訂正|아니[요다]?|잠깐)"
 )
-WRONG = (
-    "(?:falsch|fau(?:x|sse)|erreur|incorre[ct]?t[aoe]|errad[ao]|sbagliat[ao]|salah|kosa|àṣìṣe|неверн|неправильн|ошиб|"
-    "خطأ|خاطئ|गलत|ভুল|错|不对|間違|違い|틀[렸린립])"
+_WRONG = (
+    "(?:falsch|stimmt nicht|nicht richtig|fau(?:x|sse)|erreur|incorre[ct]?t[aoe]|errad[ao]|sbagliat[ao]|salah|kosa|"
+    "неверн|неправильн|ошиб|خطأ|خاطئ|गलत|ভুল|错|不对|間違|違い|틀[렸린립])"
 )
-# "Nein, das ist falsch", right after an answer.
-TAKEN_BACK = rf"(?:{SECOND_THOUGHT}|no)[,.!、，،。][^.。\n]{{0,20}}?{WRONG}"
+TAKEN_BACK = (  # "Nein, das ist falsch", "No, it is 4" and "Das ist falsch"
+    rf"(?:(?:{SECOND_THOUGHT}|no)[,.!、，،。][^.。\n]{{0,20}}?(?:{_WRONG}|(?-i:(?<![A-Za-z])[A-J]|\d)(?:[.。!](?!\d)|$))"
+    rf"|(?:das ist|c'est|eso es|isso é|itu|это|这是?) ?{_WRONG})"
+)
 
 
 def any_word(field: str, *, verb_last: bool = False) -> str:

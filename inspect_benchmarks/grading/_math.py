@@ -1,20 +1,29 @@
 """Decide whether a boxed answer equals the reference."""
 
+import re
 from decimal import Decimal
 from numbers import Integral
 
 from .._workers import TooCostly
-from ._answers import readings
+from ._answers import items_of, qualifier, readings
 from ._boxes import last_box
-from ._comparison import same_answer
-from ._conflicts import in_conflict
+from ._comparison import conditions_differ, same_answer
 from ._latex import normalise
+from ._prose import remarks
 from ._quantities import WORKERS as WORKERS
 from ._visible import visible_reply
 
 MAX_ANSWER_CHARS = 4_000  # digits aside: an integer may have any length
 
 _NO_DIGITS = str.maketrans("", "", "0123456789")
+_STYLED = r"(?:\\(?:vec|overrightarrow|hat|mathbf|boldsymbol|bm) ?\{? ?\\?[a-zA-Z]|\\nabla|\\sigma_\{?[xyz])"
+_INVERTED = r"\)?\^\{?(?:-1|T|\\top|\\dagger)\}?"
+_ORDERED_PRODUCT = re.compile(
+    rf"{_STYLED}(?:[^-+=,]|\^\{{-)*{_STYLED}|{_STYLED}(?<=[A-Z]) ?[A-Z]"  # vectors, matrices and operators
+    rf"|[A-Z]{_INVERTED} ?[A-Z]|(?![JNW])[A-Z] ?[A-Z]{_INVERTED}"  # matrices in plain type, but not J K^{-1}
+    r"|(?<![A-Z\\])[AB] ?(?:\\cdot ?)?[AB](?![A-Z]|.*=)|[uvw] ?\\times ?[uvw]"
+    r"|[A-Z](?:[_^]\S{1,5}?)? ?(?:\\times|×) ?[A-Z]|^(?!.*(?:[<=>]|\\[lg]e)).*\\wedge"  # sets, spaces and forms
+)
 
 
 def grade_math(response: str, target: str | int) -> bool:
@@ -52,11 +61,34 @@ def same_math(answer: str | int, target: str | int) -> bool:
         if len(text.translate(_NO_DIGITS)) > MAX_ANSWER_CHARS:
             raise TooCostly(f"an answer has more than {MAX_ANSWER_CHARS} characters besides its digits")
     try:
-        answers = readings(normalise(answer))
-        same = any(same_answer(wanted, given) for wanted in readings(normalise(target)) for given in answers)
-        return same and not in_conflict(answer, target)
+        return not _products_differ(answer, target) and _same_meaning(normalise(answer), normalise(target))
     except RecursionError:
         raise TooCostly("the answer is nested too deeply") from None
+
+
+def _same_meaning(answer: str, target: str) -> bool:
+    answers = readings(answer)
+    same = any(same_answer(wanted, given) for wanted in readings(target) for given in answers)
+    return same and not conditions_differ(qualifier(target), qualifier(answer)) and not _remarks_differ(answer, target)
+
+
+def _remarks_differ(answer: str, target: str) -> bool:
+    """Whether a value is described in other words, as in `8 (maximum)` for `8 (minimum)`. Words may be left out."""
+    for wanted in filter(remarks, items_of(target)):
+        value, words = readings(wanted)[0], remarks(wanted)
+        said = [remarks(item) for item in items_of(answer) if same_answer(value, readings(item)[0])]
+        if said and not any(other <= words or words <= other for other in said):
+            return True
+    return False
+
+
+def _products_differ(answer: str, target: str) -> bool:
+    """A product of things that are not numbers obeys no rule of arithmetic, so it must be written as the target is."""
+    if not (_ORDERED_PRODUCT.search(answer) or _ORDERED_PRODUCT.search(target)):
+        return False
+    spellings = (re.sub(r"[ {}]", "", normalise(re.sub(r"\\times|×", "⨯", text))) for text in (answer, target))
+    sides = zip(*(reversed(spelling.split("=")) for spelling in spellings), strict=False)  # a label may be left out
+    return any(given != wanted for given, wanted in sides)
 
 
 def _as_text(value: object) -> str:

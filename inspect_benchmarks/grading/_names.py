@@ -19,7 +19,7 @@ _SYMBOL = re.compile(r"⟦[^⟧]*⟧|\\(?:mathbb|begin|end) ?\{\w+\}|\\[a-zA-Z]+
 _ARGUMENTS = r"(?<=[\w'⟧}]) ?[(\[]-?[^-+()\[\]]*[)\]]"
 _DEFINITION = re.compile(rf"{VARIABLE} ?\(({_LETTER}(?: ?, ?{_LETTER})*) ?\)|{_LETTER}_\{{([i-n])\}}")
 _INTEGRAL = re.compile(rf"([^_]*\\int{SUBSCRIPT} ?\^(?:\{{[^{{}}]*\}}|\\[a-zA-Z]+|\w))(.*d ?({_LETTER}))")
-_DECORATION = re.compile(r"\\overline|m(?= ?\\angle)|\|(?=[A-Z]{2})|(?<=[A-Z]{2})\|")
+_DECORATION = re.compile(r"\\overline(?= ?\{[A-Z]{2})|m(?= ?\\angle)|\|(?=[A-Z]{2})|(?<=[A-Z]{2})\|")
 _OPERATION = re.compile(r"[\^/:'+!]|\\(?:frac|sqrt|d?dot|(?:arc)?(?:sin|cos|tan)|cot|sec|csc|ln|log)|\|[a-z]")
 
 
@@ -59,7 +59,7 @@ def may_be_synonyms(first: str, second: str) -> bool:
 
 def _is_function_of(label: str, name: str) -> bool:
     r"""`\phi(n)`, `a_n` and `\lfloor n \rfloor` are functions of `n`. `n_0`, `n(t)` and `\min n` are names for it."""
-    bare = re.sub(r"⟦[^⟧]*⟧|m? ?\\angle|\\m(?:in|ax)", "", label).strip()
+    bare = re.sub(r"⟦(?!(?:Re|Im|tr|det|rank|arg)⟧)[^⟧]*⟧|m? ?\\angle|\\m(?:in|ax)", "", label).strip()
     return name in letters(label) and not re.fullmatch(rf"{re.escape(name)} ?(?:{SUBSCRIPT})?(?:{_ARGUMENTS})?", bare)
 
 
@@ -72,7 +72,7 @@ def _standard(label: str) -> str:
 def _form(label: str) -> str:
     label = re.sub(_ARGUMENTS, "()", re.sub(SUBSCRIPT, "_", _DECORATION.sub("", label)))
     label = _SYMBOL.sub(lambda symbol: "word" if symbol[0].startswith("⟦") else "x", label)
-    return re.sub(r"[ {}]", "", re.sub(r"\d+", "0", label))
+    return "call" if "()" in label else re.sub(r"[ {}]", "", re.sub(r"\d+", "0", label))
 
 
 def parameters(label: str) -> list[str]:

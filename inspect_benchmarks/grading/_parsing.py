@@ -31,12 +31,11 @@ _TOKEN = re.compile(
     re.ASCII | re.DOTALL,
 )
 _CONSTANTS = {"e": sympy.E, "i": sympy.I, r"\pi": sympy.pi, r"\infty": sympy.oo}
-# "2 3" is not a product, nor is d/dx a quotient. In 3/4\sqrt{5} the root may be above the line or below it.
-_NOT_ARITHMETIC = re.compile(
-    rf"[\d.] [\d.]|\.\d*\.|\\frac\{{d(?:\^\S{{1,3}}| ?\w\(\w\))?\}}\{{d ?{VARIABLE}[}}^]|\d/\d+(?:\\sqrt|\()"
-)
-# A space ends the divisor: "3/4 x" is three quarters of x.
-_DIVISOR = re.compile(r"/(?:[\d.]+|[a-zA-Z])(?:\^\d)? (?=[a-zA-Z(]|\\(?!cdot|rfloor|rceil|mod))")
+# "2 3" is not a product, nor is d/dx a quotient.
+_NOT_ARITHMETIC = re.compile(rf"[\d.] [\d.]|\.\d*\.|\\frac\{{d(?:\^\S{{1,3}}| ?\w\(\w\))?\}}\{{d ?{VARIABLE}[}}^]")
+# A space ends a divisor: "3/4 x" is three quarters of x. In "3/4x" and "3 / 4 x", x may be on either side of the line.
+_FACTOR = r"(?=[a-zA-Z(]|\\(?!cdot|rfloor|rceil|mod))"
+_DIVISOR, _AMBIGUOUS = rf"/(?:[\d.]+|[a-zA-Z])(?:\^\d)? {_FACTOR}", rf"(?<![\w^])\d+ ?/ ?\d+ ?{_FACTOR}"
 _SUM_AS_INDEX = re.compile(r"(?<=_\{)\w+(?:\+\w+)+(?=\})")  # a_{1+n} is a_{n+1}
 _LEAF = r"\\variable\{\w+\}"
 _SPELLINGS = {
@@ -64,9 +63,9 @@ def parse_pair(first: str, second: str) -> tuple[Expression, Expression]:
 
 
 def _standard_notation(latex: str) -> str:
-    if _NOT_ARITHMETIC.search(re.sub(r"\^ ?\d+ ", "^", latex)):
+    latex = re.sub(_DIVISOR, r"\g<0>\\cdot ", latex)
+    if _NOT_ARITHMETIC.search(re.sub(r"\^ ?\d+ ", "^", latex)) or re.search(_AMBIGUOUS, latex):
         raise Unreadable(latex)
-    latex = _DIVISOR.sub(r"\g<0>\\cdot ", latex)
     latex = re.sub(r"\\(sin|cos|tan)\^\{-1\}", r"\\arc\1", latex)
     latex = re.sub(r"(?<![a-zA-Z])C ?\((\w+), ?(\w+)\)", r"\\binom{\1}{\2}", latex)
     latex = re.sub(r"(?:\{\}|^)\^\{?(\d+)\}? ?C_\{(\d+)\}|C_\{(\d+)\}\^\{?(\d+)\}?", _binomial, latex)

@@ -45,10 +45,7 @@ _DECLARATIONS = [
     re.compile(rf"{_WHERE}⟦(?:is )?{_DOMAIN} ?\)?$"),
     re.compile(rf"(?:[,(] ?)?⟦for {_DOMAIN} ?(?P<name>[a-zA-Z]) ?\)?$"),
 ]
-_EMPTY_WORDS = re.compile(
-    r"\b(?:the|an?|is|are|of|in|to|for|at|when|where|with|all|any|some|every|answer|value|total|exact(?:ly)?)\b",
-    re.IGNORECASE,
-)
+_FILLER = r"(?i)\b(?:the|an?|is|are|of|in|to|for|at|whe(?:n|re)|with|all|any|some|every|answer|value|total|exact\w*)\b"
 _MEASURED = re.compile(r"(-?\d[\d.]*(?: ?\\cdot +10\^\{?-?\d+\}?)?) (\D.*)")
 
 
@@ -72,7 +69,8 @@ def is_doubtful(text: str) -> bool:
 def remarks(text: str) -> frozenset[str]:
     """The words that describe a value, its unit aside. Text that is only words has no value to describe."""
     words = " ".join(re.findall(rf"{_WORDS}|\\m(?:in|ax)", text)) if re.sub(_WORDS, "", text).strip() else ""
-    return read_unit(_EMPTY_WORDS.sub("", re.sub(r"\b(?i:(min|max))\b", r"\1imum", words))).nouns
+    short = set(re.findall(r"\(⟦(?:option )?(\w\w?)⟧\)", text))  # "(pm)" and "(in)" are words too, though also units
+    return read_unit(re.sub(_FILLER, "", re.sub(r"\b(?i:(min|max))\b", r"\1imum", words))).nouns | short
 
 
 def _mark_restatement(text: str) -> str:

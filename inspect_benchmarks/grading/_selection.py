@@ -17,7 +17,9 @@ _LETTER = re.compile(
 )
 _LAST_LETTER = re.compile(rf"(?<![A-Za-z\d°'-])(?:[A-Z]|(?<!\S){NATIVE_LETTER})\)?(?:{FILLER}| \([^()]*\))?\Z")
 _SKIPPED = re.compile(rf"\s+|-(?!\d)|\.\.\.|[^\w.?-]|(?!(?-i:A\b(?! [a-z])))(?P<word>{FILLER}|{ADVERB})", re.IGNORECASE)
-_REFUSAL = re.compile(rf"(?:none|null|n/a|neither|cannot)\b|(?={PARTICLE}){PARTICLE}{{0,8}}{NOT}", re.IGNORECASE)
+_REFUSAL = re.compile(
+    rf"(?:none|null|n/a|unknown|neither|cannot)\b|(?={PARTICLE}){PARTICLE}{{0,8}}{NOT}", re.IGNORECASE
+)
 _CLOSING = r"[ \"'”»」】\]>⟧]*+"
 _ENDING = re.compile(
     rf"{_CLOSING}(?:$|[.,:;](?![a-z\d])|[\n!?)(⟧。、।،&<|\\–—✅]|-\s|/\D|{OR}|(?<= )(?:because|since|as|and|are)\b)"

@@ -118,6 +118,11 @@ def visible_reply(text: str) -> str:
     return _GLM_BOX.sub(r"\\boxed{\1}", _HUNYUAN_REPLY.sub(r"\1", reply)).strip()
 
 
+def opens_reasoning(prompt: str) -> bool:
+    """Whether a rendered prompt ends with a marker that opens reasoning."""
+    return bool(re.search(rf"(?:{_any('opens')})\Z", prompt.rstrip()))
+
+
 def _end_of_reasoning(text: str, opening: re.Match[str]) -> int:
     """Only its own family's marker closes it, so that reasoning may hold anything else."""
     closing = next(closing for opens, closing in _SPANS if opens.match(text, opening.start()))

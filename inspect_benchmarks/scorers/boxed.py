@@ -7,6 +7,7 @@ from inspect_ai.solver import TaskState
 from .. import grading as readers
 from .._inspect import packaged_scorer
 from .._workers import TooCostly
+from .committed import breaks_off, committed_box
 from .metrics import score_metrics
 from .policy import graded, unanswered, under_policy
 from .replies import Reply, read
@@ -17,7 +18,7 @@ def boxed_answer() -> Scorer:
     """Compare the last complete box of the visible reply with the target, exactly."""
 
     async def grade(state: TaskState, target: Target, reply: Reply) -> Score:
-        answer = await read(readers.last_box, reply.text)
+        answer = await read(committed_box, reply.text, breaks_off(state, reply))
         if answer is None or answer in ("None", r"\text{None}"):  # the follow-up's word for "no answer"
             return unanswered(reply)
         try:

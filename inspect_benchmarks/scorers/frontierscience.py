@@ -11,7 +11,7 @@ from .. import grading as readers
 from .._inspect import packaged_scorer
 from ..arguments import choice
 from .judge import Judge
-from .judged import GRADING, UNMATCHED
+from .judged import GRADING, by_rules
 from .metrics import score_metrics, tracks
 from .policy import graded, unanswered, under_policy, ungraded
 from .replies import Reply, read
@@ -97,11 +97,10 @@ def frontierscience_answer(
 
     async def olympiad(state: TaskState, target: Target, reply: Reply) -> Score:
         answer = await read(readers.stated_answer, reply.text)
-        if grading == "rules" or (grading == "cascade" and not reply.cut_off):
-            if how := await anyio.to_thread.run_sync(readers.match_answer, answer or reply.text, target.text):
-                return graded(True, answer or reply.text, how)
-            if grading == "rules":
-                return graded(False, answer, "unmatched", UNMATCHED) if answer else unanswered(reply)
+        if grading != "judge":
+            settled = await anyio.to_thread.run_sync(by_rules, state, target.text, reply, grading == "rules")
+            if settled is not None:
+                return settled
         ruling = await judge.ask(prompt("olympiad", state, target, reply), readers.read_verdict)
         if not ruling.value and answer is None:
             return unanswered(reply, "judge", ruling.text, **ruling.facts)

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from .. import grading as readers
 from .._inspect import packaged_scorer
 from ..arguments import choice
+from .committed import breaks_off, committed_answer, committed_option, ends_with_answer, is_corrected
 from .judge import Judge, Ruling
 from .metrics import categories, score_metrics
 from .panel import reasoning_in
@@ -80,7 +81,7 @@ def judged_answer(
     async def grade(state: TaskState, target: Target, reply: Reply) -> Score:
         score, confidence = None, await read(readers.read_confidence, reply.text)
         if grading != "judge":
-            score = await anyio.to_thread.run_sync(_by_rules, state, target.text, reply, grading == "rules")
+            score = await anyio.to_thread.run_sync(by_rules, state, target.text, reply, grading == "rules")
         if score is None:
             response = reply.text if template else fenced(reply.text)
             prompt = fill(template or PROMPT, question=state.input_text, response=response, correct_answer=target.text)
@@ -119,22 +120,34 @@ def _by_judge(ruling: Ruling[bool], reply: Reply) -> Score:
     return graded(ruling.value, answer, "judge", explanation, **facts)
 
 
-def _by_rules(state: TaskState, reference: str, reply: Reply, final: bool) -> Score | None:
+def by_rules(state: TaskState, reference: str, reply: Reply, final: bool) -> Score | None:
     """What rules can settle beyond doubt. With `final` there is no judge, and the rest earns nothing."""
-    if reply.cut_off and not final:
+    broken_off = breaks_off(state, reply)
+    if broken_off and not final:
         return None  # the answer itself may be cut short
-    answer = readers.stated_answer(reply.text)
-    if state.metadata.get("answer_type") == "multipleChoice" and re.fullmatch("[A-Z]", reference):
-        options = readers.listed_options(state.input_text)
-        if letter := readers.clear_letter(answer or reply.text, options):
-            return graded(letter == reference, letter, "letter", read_by="explicit")
-        if final and (reading := readers.read_option(reply.text, options or [""] * 26)):
-            return graded(reading.letter == reference, reading.letter, "letter", read_by=reading.read_by)
-    elif how := readers.match_answer(answer or reply.text, reference):
-        return graded(True, answer or reply.text, how)
+    answer = committed_answer(reply.text, broken_off)
+    is_choice = state.metadata.get("answer_type") == "multipleChoice" and re.fullmatch("[A-Z]", reference)
+    options = readers.listed_options(state.input_text) if is_choice else None
+    score = _matched(answer or reply.text, reference, options)
+    if score and (answer is None or ends_with_answer(reply.text, answer)):
+        return score
     if not final:
-        return None
-    return graded(False, answer, "unmatched", UNMATCHED) if answer else unanswered(reply)
+        return None  # whatever follows the answer may take it back
+    if score and answer and not is_corrected(reply.text, answer):
+        return score
+    if options is not None and (reading := committed_option(reply.text, options or [""] * 26, broken_off)):
+        letter, read_by = reading
+        return graded(letter == reference, letter, "letter", read_by=read_by)
+    return graded(False, answer, "unmatched", UNMATCHED) if answer and not broken_off else unanswered(reply)
+
+
+def _matched(answer: str, reference: str, options: list[str] | None) -> Score | None:
+    """The score of a clear letter, right or wrong; or, where there are no options, of an answer that matches."""
+    if options is not None:
+        letter = readers.clear_letter(answer, options)
+        return graded(letter == reference, letter, "letter", read_by="explicit") if letter else None
+    how = readers.match_answer(answer, reference)
+    return graded(True, answer, how) if how else None
 
 
 def _field(text: str, name: str) -> str | None:

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
-from .. import grading as readers
 from .._inspect import packaged_scorer
 from ..data.options import LETTERS
+from .committed import breaks_off, committed_option
 from .metrics import categories, macro_accuracy, score_metrics
 from .policy import graded, unanswered, under_policy
 from .replies import Reply, read
@@ -32,7 +32,7 @@ def chosen_letter() -> Scorer:
         if reply.submitted:
             letter, read_by = await read(_bare, reply.text), "explicit"
         else:
-            letter, read_by = await read(readers.read_option, reply.text, choices) or ("", "")
+            letter, read_by = await read(committed_option, reply.text, choices, breaks_off(state, reply)) or ("", "")
         if letter not in list(LETTERS[: len(choices)]):
             return unanswered(reply)
         return graded(letter == target.text, letter, "tool" if reply.submitted else "letter", read_by=read_by)
