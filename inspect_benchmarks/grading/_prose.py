@@ -69,7 +69,7 @@ def is_doubtful(text: str) -> bool:
 def remarks(text: str) -> frozenset[str]:
     """The words that describe a value, its unit aside. Text that is only words has no value to describe."""
     words = " ".join(re.findall(rf"{_WORDS}|\\m(?:in|ax)", text)) if re.sub(_WORDS, "", text).strip() else ""
-    short = set(re.findall(r"\(⟦(?:option )?(\w\w?)⟧\)", text))  # "(pm)" and "(in)" are words too, though also units
+    short = set(re.findall(r"(?:⟦\(|\(⟦)(?:option⟧ )?(\w\w?)[⟧)]+$", text))  # "(pm)" and "(in)" also spell units
     return read_unit(re.sub(_FILLER, "", re.sub(r"\b(?i:(min|max))\b", r"\1imum", words))).nouns | short
 
 

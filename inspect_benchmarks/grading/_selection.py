@@ -18,7 +18,7 @@ _LETTER = re.compile(
 _LAST_LETTER = re.compile(rf"(?<![A-Za-z\d°'-])(?:[A-Z]|(?<!\S){NATIVE_LETTER})\)?(?:{FILLER}| \([^()]*\))?\Z")
 _SKIPPED = re.compile(rf"\s+|-(?!\d)|\.\.\.|[^\w.?-]|(?!(?-i:A\b(?! [a-z])))(?P<word>{FILLER}|{ADVERB})", re.IGNORECASE)
 _REFUSAL = re.compile(
-    rf"(?:none|null|n/a|unknown|neither|cannot)\b|(?={PARTICLE}){PARTICLE}{{0,8}}{NOT}", re.IGNORECASE
+    rf"(?i)(?:none|neither|cannot|(?:null|n/a|unknown)(?! \w))\b|(?={PARTICLE}){PARTICLE}{{0,8}}{NOT}"
 )
 _CLOSING = r"[ \"'”»」】\]>⟧]*+"
 _ENDING = re.compile(

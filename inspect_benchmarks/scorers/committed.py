@@ -15,10 +15,9 @@ from .replies import Reply, _ran_out
 
 _BOX = r"\\(?:boxed|fbox|framebox)\s*\{\s*"
 _MARKUP = r"(?:\\[a-z]+|<\w+>|[\W_]){0,40}?"
-_CLOSING = r"(?:\\end\{\w+\*?\}|</\w+>|\[/\w+\]|[^\w,;?/^=+-]|_)*+\Z"  # a comma or a sign would have led to more
-_CONFIDENCE = (
-    r"(?i:[\W_]*conf(?:i(?:d[a-z]*)?)?(?: score| level)?[\W_]*+[\d./]* ?(?:%|percent)?)?"  # whole, or as far as it got
-)
+_CLOSING = r"(?:\\end\{\w+\*?\}|</?\w+>|\[/\w+\]|[^\w,;?/^=+-]|_)*+\Z"  # a comma or a sign would have led to more
+# A confidence field, whole or as far as it got.
+_CONFIDENCE = r"(?i:[\W_]*conf(?:i(?:d[a-z]*)?)?(?: score| level)?[\W_]*+[\d./]* ?(?:%|percent)?)?"
 _IS_CORRECT = r"(?:\W* is(?: the)? (?:correct|right|answer)(?: \w+)?)?"
 _LONGEST_ANSWER = 4_000  # characters; a longer line is a model in a loop
 _CONTEXT = 300  # characters of labels and markup around an answer

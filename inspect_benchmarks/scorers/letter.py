@@ -32,7 +32,8 @@ def chosen_letter() -> Scorer:
         if reply.submitted:
             letter, read_by = await read(_bare, reply.text), "explicit"
         else:
-            letter, read_by = await read(committed_option, reply.text, choices, breaks_off(state, reply)) or ("", "")
+            reading = await read(committed_option, reply.text, choices, breaks_off(state, reply))
+            letter, read_by = reading or ("", "")
         if letter not in list(LETTERS[: len(choices)]):
             return unanswered(reply)
         return graded(letter == target.text, letter, "tool" if reply.submitted else "letter", read_by=read_by)
