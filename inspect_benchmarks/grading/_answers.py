@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ._brackets import closing, inside, split
-from ._latex import normalise
 from ._names import VARIABLE, is_constant, is_label, is_variable, letters
 from ._prose import is_doubtful, split_aside, split_declaration, split_qualifier, split_unit, without_commentary
 from ._shapes import (
@@ -41,8 +40,7 @@ _NUMERAL = re.compile(
 
 
 def readings(text: str) -> list[Answer]:
-    """What the text can mean. `2,100` has two readings: a number, and a list of two."""
-    text = normalise(text)
+    """What normalised text can mean. `2,100` has two readings: a number, and a list of two."""
     if _PART_NUMBER.match(text):
         return [_words(text)]
     if family := _family(text):
@@ -56,7 +54,12 @@ def readings(text: str) -> list[Answer]:
 
 def qualifier(text: str) -> Answer:
     """The closing condition, as in `for x > 0`, that `readings` leaves out."""
-    return shape(split_qualifier(normalise(text))[1])
+    return shape(split_qualifier(text)[1])
+
+
+def items_of(text: str) -> list[str]:
+    """The text of each member of a list or a set."""
+    return split(re.sub(r"^\\\{|\\\}$|(?<=\d),(?=\d{3})", "", text), _COMMA)[0]
 
 
 def shape(text: str) -> Answer:

@@ -126,7 +126,7 @@ def _same_equation(wanted: Equation, given: Equation) -> bool:
     if not (is_label(wanted.left) and is_label(given.left)):
         return _is_rearranged(wanted, given)
     given = _in_variables_of(wanted, given)
-    if same_label(wanted.left, given.left) or "(" in (wanted.left[0], given.left[0]):
+    if same_label(wanted.left, given.left) or any(re.match(r"\(.*,", side.left) for side in (wanted, given)):
         return any(same_answer(value, _labelled(given)) for value in _stated_values(wanted))
     synonyms = may_be_synonyms(wanted.left, given.left)
     return (synonyms and same_answer(wanted.value, given.value)) or _is_rearranged(wanted, given)

@@ -3,7 +3,7 @@
 import functools
 import re
 
-from ._languages import NATIVE_LETTERS, any_word
+from ._languages import NATIVE_LETTERS, SECOND_THOUGHT, TAKEN_BACK, any_word
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -28,6 +28,7 @@ _LINKS = (  # from a label to its option: "Answer B.", "The answer must then be 
     r"(?: [^\s.,:]{2,14})?(?: ?\([^()\n]{3,30}\))?\\?[\"']? ?(?:[:=ঃ】|→]|[–—-](?!\d))|(?= ?\n)|(?<=\bans)\.",
 )
 
+LEAD_IN = _any(rf"\W*(?:(?:{FILLER}|{_GOOD}|exact|my) ?){{0,3}}(?:{ANSWER}|{FILLER})(?:\W{{0,3}}{IS})?(?: {FILLER})?")
 # An explicit answer follows one of these,
 STATES = _any(
     rf"(?<!to ){_LABEL}(?:{'|'.join(_LINKS)})",
@@ -61,10 +62,11 @@ DISOWNED = _any(
     rf"\)?{PARTICLE}{{0,5}} ?{any_word('not_', verb_last=True)}",
 )
 CONDITION = _any(r"(?:\bif|(?:^|[.:(] ?)had)\b[^.\n]*\Z")
-_RETHINK = r"(?:but )?(?:wait|actually|sorry|oops|hmm|correction|edit|no|on second thought)(?=[,.:!]| I\b)"
-RETHINKS = _any(rf"(?:^|(?<=[.!?⟧] )){_RETHINK}")
+_RETHINK = r"(?:but )?(?:wait|actually|sorry|oops|hmm|correction|edit|no|on second thought)(?=[,.:!]| I\b| it\b)"
+RETHINKS = _any(rf"(?:^|(?<=[.!?⟧।] )|(?<=。))(?:{_RETHINK}|{SECOND_THOUGHT}(?=[,.:!、،。]| ist\b))")
 WITHDRAWS = _any(
     r"\bI (?:(?:retract|withdraw|take) (?:that|it)\b|can(?:no|')t (?:decide|choose))",
+    r"\bI(?: can(?:no|')t|(?: am|'m) (?:unable|not able) to) (?:\w+ (?:an|the) )?answer\b(?! (?:with|for|in|more)\b)",
     r"(?:scratch|disregard) that(?: answer|(?! \w))",
 )
 
@@ -75,4 +77,4 @@ def retracts(letter: str) -> re.Pattern[str]:
     is_wrong = rf"(?:(?:'s| is| was) (?:{_WRONG}|not {CORRECT})| can't be {CORRECT})"
     at_once = rf"\A(?:[^.\n]{{0,40}}but|.{{0,80}}?\s*{_RETHINK}\W+) ?that{is_wrong}"
     by_name = rf"{_RETHINK}\W+(?:but )?[{letter}]{is_wrong}|answer is not \(?(?-i:[{letter}])\b"
-    return _any(WITHDRAWS.pattern, at_once, by_name)
+    return _any(WITHDRAWS.pattern, at_once, by_name, rf"\A.{{0,80}}?\s*(?<!\w){TAKEN_BACK}")

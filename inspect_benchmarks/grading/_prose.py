@@ -45,6 +45,7 @@ _DECLARATIONS = [
     re.compile(rf"{_WHERE}⟦(?:is )?{_DOMAIN} ?\)?$"),
     re.compile(rf"(?:[,(] ?)?⟦for {_DOMAIN} ?(?P<name>[a-zA-Z]) ?\)?$"),
 ]
+_FILLER = r"(?i)\b(?:the|an?|is|are|of|in|to|for|at|whe(?:n|re)|with|all|any|some|every|answer|value|total|exact\w*)\b"
 _MEASURED = re.compile(r"(-?\d[\d.]*(?: ?\\cdot +10\^\{?-?\d+\}?)?) (\D.*)")
 
 
@@ -63,6 +64,13 @@ def split_declaration(text: str) -> tuple[str, str, str] | None:
 
 def is_doubtful(text: str) -> bool:
     return any(_DOUBT.search(words) for words in re.findall(_WORDS, text))
+
+
+def remarks(text: str) -> frozenset[str]:
+    """The words that describe a value, its unit aside. Text that is only words has no value to describe."""
+    words = " ".join(re.findall(rf"{_WORDS}|\\m(?:in|ax)", text)) if re.sub(_WORDS, "", text).strip() else ""
+    short = set(re.findall(r"(?:⟦\(|\(⟦)(?:option⟧ )?(\w\w?)[⟧)]+$", text))  # "(pm)" and "(in)" also spell units
+    return read_unit(re.sub(_FILLER, "", re.sub(r"\b(?i:(min|max))\b", r"\1imum", words))).nouns | short
 
 
 def _mark_restatement(text: str) -> str:
