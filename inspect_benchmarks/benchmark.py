@@ -207,6 +207,7 @@ class Benchmark:
             "dataset": data.source and data.source.name,
             "dataset_split": data.source and data.source.split,
             "dataset_revision": data.source and data.source.commit(),
+            "encodings": (data.source and data.source.encodings) or None,
             "note": " ".join(NOTES[tag] for tag in tags) or None,
         }
 

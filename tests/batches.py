@@ -62,7 +62,10 @@ class BatchServer(ModelServer):
         lines = [json.loads(line) for line in self.files[asked["input_file_id"]].splitlines()]
         if asked["completion_window"] != "24h" or {line["url"] for line in lines} != {asked["endpoint"]}:
             return fail(400, "The window must be 24h, and each line's url the batch's endpoint.")
-        if len({line["custom_id"] for line in lines}) < len(lines) or len({line["body"]["model"] for line in lines}) > 1:
+        if (
+            len({line["custom_id"] for line in lines}) < len(lines)
+            or len({line["body"]["model"] for line in lines}) > 1
+        ):
             return fail(400, "Each custom_id must be unique, and a batch is for one model.")
         results = [self._result(line) for line in reversed(lines)]  # their order is not promised
         name = f"batch_{len(self.batches)}"

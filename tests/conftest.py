@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from inspect_benchmarks import prices
+
 from .servers import ModelServer, Response, Server
 from .web import Web
 
@@ -29,6 +31,9 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("inspect_ai.model._model._models", {})  # Inspect remembers a model, old address and all
+    monkeypatch.setattr("inspect_ai.model._model_info._custom_models", {})  # and its prices
+    monkeypatch.setattr("inspect_ai.model._model_info._result_cache", {})
+    prices.listing.cache_clear()
 
 
 @pytest.fixture

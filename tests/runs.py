@@ -18,6 +18,11 @@ from inspect_benchmarks.report import report
 
 PATIENCE = 1200  # seconds. Only a hang takes so long, so a busy machine fails no test.
 MODEL, JUDGE = "openai-api/lab/model", "openai-api/lab/judge"
+# The command as a terminal starts it: a background job, such as a test run, would inherit an ignored Ctrl-C.
+FOREGROUND = (
+    "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+    "from inspect_benchmarks.cli import main; main()"
+)
 
 
 def evaluate(task, model=MODEL, **options):
@@ -114,3 +119,7 @@ def is_gone(process):
     with contextlib.suppress(psutil.NoSuchProcess):
         return process.status() == psutil.STATUS_ZOMBIE
     return True
+
+
+def is_shard(process):
+    return "inspect_benchmarks.runner.process" in process.cmdline()

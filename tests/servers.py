@@ -81,7 +81,7 @@ class _Handler(BaseHTTPRequestHandler):
         for chunk in body if self.command != "HEAD" else ():
             self.wfile.write(chunk)
 
-    do_GET = do_POST = do_HEAD = answer
+    do_GET = do_POST = do_HEAD = do_PUT = do_DELETE = answer
 
     def log_message(self, *args):
         pass

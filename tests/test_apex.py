@@ -41,6 +41,12 @@ def test_follow_up_asks_once_and_only_when_there_is_no_box(lab, follow_up, value
     assert grades(log)["q2"].reason == "invalid_response_format"
 
 
+def test_a_box_in_the_middle_of_a_cut_off_reply_gets_the_follow_up(lab):
+    cut = say(r"Suppose it were \boxed{7}. Then we would get a contradiction since", "length")
+    lab.models["model"] = lambda chat: cut if len(chat.messages) == 1 else r"\boxed{0}"
+    assert metrics(evaluate(apex_shortlist(questions(1), follow_up=True), epochs=1))["accuracy"] == 1
+
+
 def test_reasoning_is_not_graded_and_a_costly_answer_says_so(lab):
     replies = [say("I give up.", reasoning_content=r"\boxed{0}"), r"<think>\boxed{1}", r"\boxed{9^{9^{9^9}}}"]
     lab.models["model"] = lambda chat: replies[item(chat)]

@@ -195,7 +195,9 @@ def test_a_model_can_batch_in_one_eval_after_another(batches):
 def test_a_batched_judge_is_waited_for_and_its_check_is_not_batched(batches, monkeypatch):
     monkeypatch.setattr("inspect_benchmarks.scorers.judge_model.BOUNDS", GenerateConfig(attempt_timeout=1))
     batches.models |= {"model": lambda chat: f"Answer: {item(chat)}", "gpt-4o": fair_judge}
-    judge = get_model(GPT_A, config=GenerateConfig(batch={"tick": 1, "send_delay": 0.1}))  # so a batch takes 2 s or more
+    judge = get_model(
+        GPT_A, config=GenerateConfig(batch={"tick": 1, "send_delay": 0.1})
+    )  # so a batch takes 2 s or more
     log = evaluate(hle(questions(2)), model_roles={"grader": judge})
     assert metrics(log)["accuracy_all"] == 1
     assert [Chat(request).prompt == JUDGE_CHECK for request in batches.batched] == [False, False]

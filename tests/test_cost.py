@@ -7,31 +7,18 @@ from pathlib import Path
 import pytest
 from genai_prices.data import providers
 from inspect_ai.log import write_eval_log
-from inspect_ai.model import ModelCost, ModelInfo, ModelUsage, set_model_info
+from inspect_ai.model import ModelCost, ModelInfo, ModelUsage, get_model, set_model_info
 
 from inspect_benchmarks import hle, mmlu, prices
 from inspect_benchmarks.report import regrade, report
 from inspect_benchmarks.results.projection import project
 
-from .reply_lengths import pilots
-from .runs import JUDGE, MODEL, evaluate, item, marking, questions, reported
-from .servers import fail, say
+from .money import a_dollar_a_thousand, billed, costing
+from .reply_lengths import CAP, LENGTHS, pilots
+from .runs import JUDGE, MODEL, cli, evaluate, item, marking, questions, reported
+from .servers import Response, Server, call, fail, say
 
 ASTRA, MINI = "openai-api/lab/gpt-6-astra", "openai-api/lab/gpt-4.1-mini"
-
-
-def billed(text, prompt, output, cached=0):
-    response = say(text)
-    response.body["usage"] = {"prompt_tokens": prompt, "completion_tokens": output, "total_tokens": prompt + output}
-    response.body["usage"]["prompt_tokens_details"] = {"cached_tokens": cached}
-    return response
-
-
-@pytest.fixture(autouse=True)
-def no_prices_remain(monkeypatch):
-    monkeypatch.setattr("inspect_ai.model._model_info._custom_models", {})
-    monkeypatch.setattr("inspect_ai.model._model_info._result_cache", {})
-    prices.listing.cache_clear()
 
 
 @pytest.fixture
@@ -39,12 +26,6 @@ def vendor(lab, monkeypatch):
     """The price list takes the loopback server for OpenAI's."""
     monkeypatch.setattr(next(p for p in providers if p.id == "openai"), "api_pattern", re.escape(lab.url))
     return lab
-
-
-def a_dollar_a_thousand(*models):
-    for model in models:
-        cost = ModelCost(input=0, output=1000, input_cache_write=0, input_cache_read=0)
-        set_model_info(model, ModelInfo(cost=cost))
 
 
 def list_price(model, prompt, output):
@@ -165,7 +146,13 @@ def test_a_shuffled_pilot_is_projected_and_the_first_rows_are_not(lab):
     first_rows = evaluate(task, limit=6, epochs=2)
     failing.clear()
     pilot = evaluate(task, limit=6, epochs=2, sample_shuffle=1)
-    assert reported(pilot)["projected_cost"] == {"questions": 2158, "cost": 2158, "ci": [2158, 2158]}
+    assert reported(pilot)["projected_cost"] == {
+        "questions": 2158,
+        "cost": 2158,
+        "ci": [2158, 2158],
+        "level": None,
+        "ceiling": None,
+    }
     assert "projected_cost" not in reported(first_rows) and "partial" in reported(pilot)["labels"]
     for log, warned in ((pilot, False), (first_rows, True)):
         for text in (report(log).to_text(), report(log).to_html()):
@@ -181,7 +168,7 @@ def test_the_projection_covers_heavy_tails_from_pilots_of_50(lengths):
 
 
 def test_a_projection_is_never_below_what_was_spent():
-    assert project([0.0] * 5, 100) == (0, 0, 0)
+    assert project([0.0] * 5, 100) == (0, 0, 0, None)
     assert project([1, 1, 1, 1, 100], 6).low >= 104
 
 
@@ -225,7 +212,9 @@ def test_long_lived_cache_writes_and_fast_mode_have_their_own_prices():
 def test_a_fallback_is_priced_as_the_model_that_answered_and_the_report_says_so():
     handoff = {"type": "fallback", "from": {"model": "claude-opus-5-5"}, "to": {"model": "claude-haiku-4-5"}}
     reply = {"model": "claude-haiku-4-5", "content": [handoff, {"type": "text", "text": "A"}]}
-    run = claude(reply=reply | {"usage": {"input_tokens": 100_000, "output_tokens": 0}}, fallback_models=["claude-haiku-4-5"])
+    run = claude(
+        reply=reply | {"usage": {"input_tokens": 100_000, "output_tokens": 0}}, fallback_models=["claude-haiku-4-5"]
+    )
     assert (run["cost"], run["fallback"]) == (pytest.approx(0.1), 1) and "claude-haiku-4-5" in run["warnings"][0]
 
 

@@ -3,7 +3,6 @@
 import gzip
 import json
 import shlex
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -24,9 +23,7 @@ from .runs import (
     item,
     marking,
     metrics,
-    newest_log,
     questions,
-    reported,
     shell,
     write_rows,
 )
@@ -80,7 +77,13 @@ def everything_written(folder):
 @slow
 def test_no_command_shows_an_endpoint_the_others_key_or_writes_one_anywhere(lab, other, search, tmp_path):
     def searching(chat):
-        return quoting_the_key(chat) if item(chat) > 3 else right(chat) if chat.texts("tool") else call("web_search", query="otters")
+        return (
+            quoting_the_key(chat)
+            if item(chat) > 3
+            else right(chat)
+            if chat.texts("tool")
+            else call("web_search", query="otters")
+        )
 
     lab.models["model"] = searching
     other.models["judge"] = lambda chat: quoting_the_key(chat) if item(chat) in (1, 2) else fair_judge(chat)
@@ -229,8 +232,12 @@ def bucket(monkeypatch):
         elif request.method == "DELETE":
             del objects[path]
         elif "list-type" in query:
-            return Response("<ListBucketResult><KeyCount>0</KeyCount><IsTruncated>false</IsTruncated></ListBucketResult>")
-        return Response(objects.get(path, b"") if request.method in ("GET", "HEAD") else b"", 200 if path in objects or request.method == "DELETE" else 404, {"ETag": '"1"'})
+            return Response(
+                "<ListBucketResult><KeyCount>0</KeyCount><IsTruncated>false</IsTruncated></ListBucketResult>"
+            )
+        elif path not in objects:
+            return Response(status=404)
+        return Response(b"" if request.method in ("PUT", "DELETE") else objects[path], headers={"ETag": '"1"'})
 
     with Server(respond) as server:
         variables = {"ENDPOINT_URL": server.url, "ACCESS_KEY_ID": "id", "SECRET_ACCESS_KEY": "secret"}

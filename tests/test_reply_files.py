@@ -63,6 +63,8 @@ def test_the_output_of_mmlu_pros_authors_is_graded(rock):
         ({"id": "q0", "response": {"role": "assistant", "content": "a"}}, ["a"]),
         ({"n": 1, "messages": chat(user="Item 1?", assistant="b", user2="Item 0?", assistant2="a")}, ["a"]),
         ({"n": 1, "messages": chat(user="Item 0?"), "response": "a"}, ["a"]),
+        ({"messages": chat(user="Item 0?", assistant="a")}, ["a"]),
+        ({"id": "q0", "question": "Item 0", "response": "a"}, ["a"]),
         ({"n": 1, "messages": chat(user="Item 0?", assistant="the key"), "responses": ["a"]}, ["a"]),
         ({"predictions": {"q0": "a"}}, ["a"]),
         ({"model": "m", "predictions": {"q0": ["a", "b"]}}, ["a", "b"]),

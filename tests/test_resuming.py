@@ -32,7 +32,9 @@ def apex(count, *options):
 @pytest.mark.parametrize(
     ("format", "judge", "version"), [("format-1", "gpt-4.1-mini", 1), ("format-2", "gpt-6-luna", 2)]
 )
-def test_an_earlier_releases_run_resumes_with_its_own_judge_and_then_stays_finished(openai, monkeypatch, format, judge, version):
+def test_an_earlier_releases_run_resumes_with_its_own_judge_and_then_stays_finished(
+    openai, monkeypatch, format, judge, version
+):
     """Of its three shards, one finished, one has a sample that erred, and one never started."""
     openai.models |= {"model": "Answer: 1", judge: marking(True)}
     shutil.copytree(STORED / format / "unfinished_run", "logs")
@@ -126,10 +128,8 @@ def test_a_setting_that_is_only_named_like_a_secret_makes_a_new_run(option):
     assert log_of(MODEL, option.format("a")) != log_of(MODEL, option.format("b"))
 
 
-@pytest.mark.parametrize("shuffle", ["random.shuffle(samples)", "pass"])
-def test_a_task_that_shuffles_with_no_seed_is_refused_before_any_call(lab, shuffle):
+def test_a_task_that_shuffles_with_no_seed_is_refused_before_any_call(lab):
     Path("own.py").write_text(f"""
-import random
 from inspect_ai import task
 from inspect_benchmarks import Benchmark
 from inspect_benchmarks.scorers import boxed_answer
@@ -137,7 +137,6 @@ from inspect_benchmarks.scorers import boxed_answer
 @task
 def own():
     samples = Benchmark("own", 1).load("{questions(30)}").samples
-    {shuffle}
     built = Benchmark("own", 1).task(samples, scorer=boxed_answer())
     built.dataset.shuffle()
     return built

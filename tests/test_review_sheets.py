@@ -124,3 +124,9 @@ def test_a_row_whose_id_and_text_have_come_apart_is_refused():
 def test_what_is_ambiguous_is_refused(rows, message):
     with pytest.raises(DataError, match=message):
         labels(f"id,epoch,reply,correct,note\n{rows}")
+
+
+def test_labels_that_were_sorted_above_the_header_are_not_taken_for_a_title():
+    with pytest.raises(DataError, match="row 1 looks like data"):
+        labels("q0,1,no\nid,epoch,correct\nq1,1,yes")
+    assert labels("Checked on Friday\nid,epoch,correct\nq1,1,yes") == {("q1", 1): True}

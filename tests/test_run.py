@@ -18,6 +18,7 @@ from inspect_ai.log import read_eval_log
 from inspect_benchmarks import hle
 
 from .runs import (
+    FOREGROUND,
     JUDGE,
     MODEL,
     PATIENCE,
@@ -27,6 +28,7 @@ from .runs import (
     fair_judge,
     grade,
     is_gone,
+    is_shard,
     item,
     metrics,
     questions,
@@ -35,12 +37,6 @@ from .runs import (
 from .servers import fail
 
 pytestmark = pytest.mark.slow
-
-# The command as a terminal starts it: a background job, such as a test run, would inherit an ignored Ctrl-C.
-FOREGROUND = (
-    "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-    "from inspect_benchmarks.cli import main; main()"
-)
 
 
 def answer(chat):
@@ -55,10 +51,6 @@ def models(lab):
 def command(count, *options):
     data = questions(count, category=lambda n: ["Math", "Other"][n % 2])
     return ["run", "hle", "--model", MODEL, "-T", f"dataset_name={data}", "-T", f"judge_model={JUDGE}", *options]
-
-
-def is_shard(process):
-    return "inspect_benchmarks.runner.process" in process.cmdline()
 
 
 def merged():

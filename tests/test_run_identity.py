@@ -1,14 +1,13 @@
 """`run` is the run that was asked for, wherever its settings came from."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
 
 from inspect_benchmarks.runner.plan import Request, make_plan
 
-from .runs import JUDGE, MODEL, cli, fair_judge, item, marking, questions, reported
+from .runs import JUDGE, MODEL, cli, fair_judge, item, questions, reported
 from .servers import ModelServer, fail
 
 pytestmark = pytest.mark.slow
@@ -112,13 +111,3 @@ def test_a_run_is_complete_once_it_has_been_regraded_and_its_name_alone_supersed
     assert again.exit_code == 0 and "nightly-regraded.eval" in again.stdout
     assert cli(*command, "--log-dir", "logs/tuesday").exit_code == 0
     assert len(json.loads(cli("report", "logs", "--json").stdout)["runs"]) == 2
-
-
-def test_an_unfinished_run_of_format_1_resumes_with_its_own_judge(openai):
-    """Of its three shards, one finished, one has a sample that erred, and one never started."""
-    openai.models |= {"model": "Answer: 1", "gpt-4.1-mini": marking(True)}
-    shutil.copytree(Path(__file__).parent / "stored/format-1/unfinished_run", "logs")
-    result = cli("run", "hle", "--model", MODEL, "-T", "dataset_name=sample", "--limit", "6")
-    assert result.exit_code == 0, result.stderr
-    assert (reported()["questions"], reported()["judge"]) == (6, "openai/gpt-4.1-mini")
-    assert len(openai.chats("model")) == 3 and "started as version 1" in reported()["labels"]

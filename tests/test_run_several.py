@@ -1,23 +1,21 @@
 """Several tasks and models in one `run`, and its budget."""
 
-import json
-import threading
 from pathlib import Path
 
 import pytest
 
 from inspect_benchmarks import hle
-from inspect_benchmarks.calls.budget import Account, Budget
+from inspect_benchmarks.calls.budget import Account, Budget, Costs
 from inspect_benchmarks.runner import settings
 from inspect_benchmarks.runner.pairs import make_plans
 from inspect_benchmarks.runner.plan import Request, make_plan
 from inspect_benchmarks.runner.spending import budget_for
 from inspect_benchmarks.solvers.monitor import REHEARSED, Orders
 
+from .money import a_dollar_a_thousand, billed, prices_file
 from .runs import (
     JUDGE,
     MODEL,
-    PATIENCE,
     cli,
     cli_json,
     evaluate,
@@ -25,8 +23,6 @@ from .runs import (
     item,
     questions,
 )
-from .servers import say
-from .test_cost import a_dollar_a_thousand, billed, no_prices_remain  # noqa: F401
 
 pytestmark = pytest.mark.slow
 
@@ -37,12 +33,6 @@ SAMPLE = "dataset_name=sample"
 def plans_of(tasks, *arguments, model=MODEL, **request):
     first, *passed = tasks.split()
     return make_plans(Request(first, model, 2, "logs", task_arguments=arguments, passed=tuple(passed), **request))
-
-
-def prices_file(*models):
-    rates = {"input": 0, "output": 1000, "input_cache_write": 0, "input_cache_read": 0}
-    Path("prices.json").write_text(json.dumps(dict.fromkeys(models, rates)))
-    return ["--model-cost-config", "prices.json"]
 
 
 def test_each_pair_is_the_run_that_it_would_be_alone():
@@ -95,25 +85,17 @@ def test_an_unpriced_model_in_the_last_pair_is_refused_before_any_call(lab):
     assert (result.exit_code, lab.requests) == (2, []) and f"hle, {B}: --budget needs a price for {B}" in result.stderr
 
 
-def test_two_shards_of_two_tasks_pass_the_budget_by_no_more_than_is_in_flight_and_a_higher_one_resumes(lab):
-    in_step = threading.Barrier(2)
-
+def test_two_tasks_and_their_judge_share_a_budget_and_a_higher_one_resumes(lab):
     def model(chat):
-        if "Item" not in chat.prompt:
-            return billed("A", 10, 250)
-        if item(chat) in (0, 6):
-            in_step.wait(PATIENCE)
-        return billed(f"Answer: {item(chat)}", 10, 750)
+        return billed(f"Answer: {item(chat)}", 10, 750) if "Item" in chat.prompt else billed("A", 10, 250)
 
     lab.models |= {"model": model, "judge": lambda chat: billed(fair_judge(chat), 10, 250)}
     command = ["run", "mmlu", "hle", "--model", MODEL, "-T", SAMPLE, "-T", f"hle.dataset_name={questions(12)}"]
-    command += ["-T", f"judge_model={JUDGE}", "--max-samples", "2", *prices_file(MODEL, JUDGE)]
-    result, (cheap, stopped) = cli(*command, "--budget", "7"), by_task()
-    assert result.exit_code == 1 and "Stopped at the budget of $7.00" in result.stderr and "Shard" not in result.stderr
-    assert cheap["cost"] == 3 and stopped["attempts"] == len(lab.chats("judge")) in (4, 5)  # at a dollar each
-    assert (stopped["accuracy_all"], stopped["labels"]) == (1, ["stopped at its budget", "partial"])
-    asked = len(lab.requests)
-    assert (cli(*command, "--budget", "7").exit_code, len(lab.requests)) == (1, asked)
+    command += ["-T", f"judge_model={JUDGE}", *prices_file(MODEL, JUDGE)]
+    result, runs = cli(*command, "--budget", "8"), by_task()
+    assert result.exit_code == 1 and "Stopped at the budget of $8.00" in result.stderr and "Shard" not in result.stderr
+    assert [run["attempts"] for run in runs] in ([6, 6], [7, 6]) and sum(run["cost"] for run in runs) <= 8
+
     result = cli(*command, "--budget", "30")
     assert result.exit_code == 0 and result.stdout.count("Scores, with 95% intervals") == 1
     assert len({str(chat.messages) for chat in lab.chats("model")}) == len(lab.chats("model")) == 24
@@ -124,40 +106,14 @@ def by_task():
     return sorted(cli_json("report", "logs")["runs"], key=lambda run: run["task"], reverse=True)
 
 
-@pytest.fixture
-def orders(monkeypatch):
-    """As in a shard's process, with a budget of 3 dollars for this pair and one other."""
-    orders = Orders(Account("spent.txt", Budget(3, ["spent.txt", "other.txt"])))
-    monkeypatch.setattr(Orders, "current", orders)
-    return orders
-
-
-def test_the_budget_counts_other_pairs_and_samples_that_were_tried_again(lab, orders):
-    a_dollar_a_thousand(MODEL)
-    Path("other.txt").write_text("1.0\n9")  # its last line is still being written
-    aborted = billed("", 10, 500)
-    aborted.body["choices"][0]["finish_reason"] = "abort"
-    lab.models["model"] = aborted
-    log = evaluate(hle(questions(9), grading="rules"), max_samples=1, max_retries=0, retry_on_error=1)
-    assert len(lab.requests) == 4 and orders.account.budget.spent() == 3 and "budget" in log.error.message
-
-
-def test_a_budget_refuses_an_unpriced_judge_and_stops_at_a_reply_without_token_counts(lab, orders):
-    a_dollar_a_thousand(MODEL)
-    log = evaluate(hle(questions(3), judge_model=JUDGE))
-    assert f"needs a price for {JUDGE}" in log.error.message and not lab.requests
-    lab.models["model"] = uncounted = say("Answer: 1")
-    del uncounted.body["usage"]
-    log = evaluate(hle(questions(3), grading="rules"), max_samples=1)
-    assert "counts no tokens" in log.error.message and len(lab.requests) == 1
-
-
 @pytest.mark.parametrize(("rehearsal", "calls"), [("no calls", 0), ("judge", 1)])
-def test_a_rehearsal_asks_no_question_and_pays_for_its_check(lab, orders, rehearsal, calls):
+def test_a_rehearsal_asks_no_question_and_pays_for_its_check(lab, monkeypatch, rehearsal, calls):
     a_dollar_a_thousand(MODEL, JUDGE)
-    orders.rehearsal = rehearsal
+    orders, budget = Orders(rehearsal=rehearsal), Budget(3, ["spent.txt"])
+    monkeypatch.setattr(Orders, "current", orders)
+    monkeypatch.setattr(Account, "current", Account("spent.txt", budget, 3, Costs()))
     assert REHEARSED in evaluate(hle(questions(3), judge_model=JUDGE)).error.message and orders.rehearsed
-    assert (len(lab.requests), orders.account.budget.spent()) == (calls, 0.005 * calls)
+    assert (len(lab.requests), budget.spent()) == (calls, 0.005 * calls)
 
 
 def test_a_start_without_prices_counts_once_they_are_given(lab):

@@ -52,10 +52,24 @@ def _header_index(top: list[Line], columns: Columns, label: str) -> int:
     """The first line that names the required columns. Failing that the fullest, for the error to quote."""
     for index, (number, cells) in enumerate(top):
         if columns.is_header(cells):
+            _check_title(top[:index], cells, columns, label)
             if index:
                 logger.warning(f"{label}: the header is row {number}; what is above it is taken as a title.")
             return index
     return max(range(len(top)), key=lambda index: sum(not is_blank(cell) for cell in top[index][1]))
+
+
+def _check_title(above: list[Line], header: list[Any], columns: Columns, label: str) -> None:
+    """Sorting a sheet can take its header along, and leave rows of data where a title would be."""
+    required = [position for name, position in columns.locate(header, label).items() if name in columns.required]
+    width = sum(not is_blank(cell) for cell in header)
+    for number, cells in above:
+        filled = {position for position, cell in enumerate(cells) if not is_blank(cell)}
+        if filled.issuperset(required) and 2 * len(filled) > width:
+            raise DataError(
+                f"{label}: row {number} looks like data, and is above the header. "
+                "Move the header to the top, or delete that row if it is a title."
+            )
 
 
 def _named_cells(

@@ -132,7 +132,7 @@ def _unwrap(value: Any, columns: Columns) -> list[Any]:
     if value and all(isinstance(item, dict) and columns.is_header(item) for item in value.values()):
         return [{"key": key} | item for key, item in value.items()]
     lists = [item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)]
-    if len(lists) != 1:
+    if len(lists) != 1 or "role" in lists[0][0]:  # a conversation is one record
         return [value]
     # Such as a passage above the list of its questions.
     shared = {key: item for key, item in value.items() if item is not lists[0] and columns.is_other(key)}

@@ -19,8 +19,9 @@ from inspect_ai.log import (
 from rich.console import Console
 
 from .. import faults, prices
+from .._errors import RunStopped
 from .._inspect import logged_failure, was_cancelled
-from ..calls.budget import Budget
+from ..calls.budget import SPENT, Budget
 from ..figures import outcome_rates
 from ..results.discovery import find_runs
 from ..results.runs import read_run
@@ -83,6 +84,7 @@ def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) ->
             if _needs_rehearsal(waiting, budget):
                 rehearse(waiting, executor, budget)
             rounds.run()
+            _check_started(waiting)
         ends = {plan: _conclude(plan, rounds) if plan in waiting else _finished(plan) for plan in plans}
     said = [_summary(plan, end.problems, titled=len(plans) > 1) for plan, end in ends.items() if end.problems]
     unfinished = [problem for plan, end in ends.items() if not plan.is_finished for problem in end.problems]
@@ -109,6 +111,18 @@ def _needs_rehearsal(plans: Sequence[Plan], budget: Budget | None) -> bool:
     if budget and budget.is_spent():
         return False
     return len(plans) > 1 or bool(budget and not any(map(latest_log, plans[0].shards)))
+
+
+def _check_started(plans: Sequence[Plan]) -> None:
+    """A run that its own checks stopped before the first question had bad input."""
+    headers = [latest_log(shard) for plan in plans for shard in plan.shards]
+    causes = [header.error.message for header in headers if header and header.error and not _has_samples(header)]
+    if len(causes) == len(headers) and causes[0].startswith(RunStopped.PREFIX) and SPENT not in causes[0]:
+        raise ValueError(causes[0].removeprefix(RunStopped.PREFIX))
+
+
+def _has_samples(header: EvalLog) -> bool:
+    return bool(read_eval_log_sample_summaries(header.location))
 
 
 def _conclude(plan: Plan, rounds: Rounds) -> _Conclusion:

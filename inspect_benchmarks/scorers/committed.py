@@ -11,7 +11,7 @@ from inspect_ai.solver import TaskState
 
 from .. import grading as readers
 from .._inspect import history
-from .replies import Reply, _ran_out
+from .replies import Reply, ran_out
 
 _BOX = r"\\(?:boxed|fbox|framebox)\s*\{\s*"
 _MARKUP = r"(?:\\[a-z]+|<\w+>|[\W_]){0,40}?"
@@ -30,7 +30,7 @@ def breaks_off(state: TaskState, reply: Reply) -> bool:
     if state.output.message.tool_calls:
         return True
     if state.output.stop_reason == "unknown":
-        return any(map(_ran_out, history(state).calls[-1:]))
+        return any(map(ran_out, history(state).calls[-1:]))
     return state.output.stop_reason == "max_tokens"
 
 

@@ -98,7 +98,7 @@ def _written(output: ModelOutput, limit: str | None) -> Reply:
 
 def _limit_reached(state: TaskState, past: History) -> str | None:
     """A reply that was cut off stays so, whatever a follow-up then gets out of the model."""
-    if (state.output.choices and state.output.stop_reason == "max_tokens") or any(map(_ran_out, past.calls)):
+    if (state.output.choices and state.output.stop_reason == "max_tokens") or any(map(ran_out, past.calls)):
         return "max_tokens"
     return past.limit or ending_of(state)
 
@@ -107,7 +107,7 @@ def ending_of(state: TaskState) -> str | None:
     return state.store.get(ENDING) or ("turn_limit" if state.store.get(OUT_OF_TURNS) else None)
 
 
-def _ran_out(call: ModelEvent) -> bool:
+def ran_out(call: ModelEvent) -> bool:
     """Some providers, `hf/` among them, give no reason. Using every token allowed is then the sign of a cut."""
     stop, usage = call.output.stop_reason if call.output.choices else None, call.output.usage
     used_all = usage is not None and usage.output_tokens >= (call.config.max_tokens or math.inf)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from inspect_ai.log import EvalSpec
-from inspect_ai.model import Model, ModelOutput, get_model
+from inspect_ai.model import Model, ModelAPI, ModelOutput, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from .._errors import RunStopped
@@ -39,8 +39,8 @@ def check_model(spec: EvalSpec) -> None:
 def likeliest_letter() -> Solver:
     """Get the log-probability of " A", " B" and so on, one for each option. They go in the output's metadata."""
 
-    @functools.cache  # one Task object can run for several models
-    def asked_as(model: Model) -> Model | Server:
+    @functools.cache  # one Task object can run for several models, and for a model whose weights were loaded anew
+    def asked_as(model: Model, api: ModelAPI) -> Model | Server:
         provider = str(model).partition("/")[0]
         if provider == "hf":
             weights, tokenizer = loaded_by_hf(model)
@@ -49,7 +49,8 @@ def likeliest_letter() -> Solver:
         return model if provider == PROVIDER else Server(model)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        letters, model = LETTERS[: len(state.choices)], asked_as(active_model() or get_model())
+        tested = active_model() or get_model()
+        letters, model = LETTERS[: len(state.choices)], asked_as(tested, tested.api)
         state.output = await (model.ask(state, letters) if isinstance(model, Server) else _ask(model, state, letters))
         if logprobs := (state.output.metadata or {}).get(LOGPROBS):
             state.output.completion = state.output.message.content = likeliest(logprobs)

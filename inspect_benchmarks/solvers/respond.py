@@ -7,6 +7,7 @@ from collections.abc import Callable
 from inspect_ai.model import ChatMessageUser
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from ..scorers.committed import breaks_off
 from ..scorers.replies import ENDING, SUBMISSION, read, reply_of
 from .last_turn import SHARES, last_turn
 from .limits import Forecast
@@ -60,12 +61,13 @@ async def _use_tools(state: TaskState, generate: Generate, max_turns: int | None
 
 
 @solver
-def ask_again(request: str, find_answer: Callable[[str], str | None]) -> Solver:
-    """Send `request`, once, if the reply has no answer in the form asked for."""
+def ask_again(request: str, find_answer: Callable[[str, bool], str | None]) -> Solver:
+    """Send `request`, once, if `find_answer(text, broken_off)` finds no answer in the reply."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         reply = await reply_of(state)
-        if reply.cut_off == "model_length" or await read(find_answer, reply.text) is not None:
+        answer = await read(find_answer, reply.text, breaks_off(state, reply))
+        if reply.cut_off == "model_length" or answer is not None:
             return state
         state.messages.append(ChatMessageUser(content=request))
         return await take_turn(state, generate)

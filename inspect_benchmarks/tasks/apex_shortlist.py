@@ -16,13 +16,14 @@ from ..data.rows import Columns, Row
 from ..data.samples import Ids, Labels
 from ..data.source import Published, Source
 from ..scorers import boxed_answer
+from ..scorers.committed import committed_box
 from ..scorers.templates import digest
 from ..solvers.prompts import instruct
 from ..solvers.respond import ask_again, respond
 
 PUBLISHED = Published("MathArena/apex-shortlist", "train", "f3efdf224ef665f129ddaae37699f6098c65781b")
 APEX = Benchmark(
-    "apex_shortlist", version=2, title="Apex Shortlist", figures=("majority_math",), epochs=4, sources=(PUBLISHED,)
+    "apex_shortlist", version=3, title="Apex Shortlist", figures=("majority_math",), epochs=4, sources=(PUBLISHED,)
 )
 COLUMNS = Columns(
     {
@@ -89,7 +90,7 @@ def apex_shortlist(
     return APEX.task(
         APEX.data(source, load(source)),
         prompt=instruct(system_prompt, instruction),
-        solver=[respond(), ask_again(FOLLOW_UP, readers.last_box)] if follow_up else respond(),
+        solver=[respond(), ask_again(FOLLOW_UP, committed_box)] if follow_up else respond(),
         scorer=boxed_answer(),
         protocol={
             "follow_up": follow_up,

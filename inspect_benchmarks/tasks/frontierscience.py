@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 PUBLISHED = Published("openai/frontierscience", "test", "25ed67db7da8f4591484e764008ff585544f5a30")
 FRONTIERSCIENCE = Benchmark(
     "frontierscience",
-    version=2,
+    version=3,
     title="FrontierScience",
     split_by="track",
     figures=("mean_points",),

@@ -126,7 +126,7 @@ def with_revisions(samples: list[Sample], dataset: str) -> list[Sample]:
 
 HLE = Benchmark(
     "hle",
-    version=2,
+    version=3,
     title="Humanity's Last Exam",
     groups=("category", "subject", "partition", "answer_type"),
     figures=("calibration",),

@@ -99,7 +99,7 @@ def checked_by_redux(samples: list[Sample], dataset: str, copy: str | None) -> l
 
 MMLU = Benchmark(
     "mmlu",
-    version=2,
+    version=3,
     title="MMLU",
     groups=("subject", "category"),
     figures=("macro_accuracy", "majority", "calibration"),

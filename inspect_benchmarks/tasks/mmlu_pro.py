@@ -24,7 +24,7 @@ from ..solvers.prompts import list_options, preambles
 PUBLISHED = Published("TIGER-Lab/MMLU-Pro", "test", "527feea0afed1de15a8c115abf7be4c912123315")
 MMLU_PRO = Benchmark(
     "mmlu_pro",
-    version=1,
+    version=2,
     title="MMLU-Pro",
     groups=("category",),
     figures=("macro_accuracy", "majority"),

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from inspect_ai.dataset import Sample
 
+from ...data.options import lettered
 from ...data.rows import DataError
 from ...faults import Failure
-from ...solvers.prompts import lettered
 from ...solvers.replay import Said
 from ..replaying import question_of
 from .records import Record
@@ -108,7 +108,7 @@ class _Questions:
         """Several only if they are the same question. Content comes first, as the id may be another harness's."""
         named = self._by_id.get(record.id) or self._by_id.get(_bare_id(record))
         found = self._by_text.get(_plain(record.question), []) if record.question else []
-        if not found and named and (not record.question or _plain(question_of(named)) in _plain(record.question)):
+        if not found and named and _overlap(_plain(question_of(named)), _plain(record.question)):
             found = [named]
         if not found and named and _has_lost_characters(record.question, question_of(named)):
             raise DataError(f"{record.place}: saving has turned characters into ?. Save the original again as UTF-8.")
@@ -127,6 +127,11 @@ class _Questions:
                 "reply's letter would mean another option. Pass the questions as they were asked, with -T dataset_name."
             )
         return found
+
+
+def _overlap(asked: str, written: str) -> bool:
+    """A file may hold the whole prompt, or the question without the passage and options that the task adds to it."""
+    return asked in written or written in asked
 
 
 def _has_lost_characters(saved: str, text: str) -> bool:
