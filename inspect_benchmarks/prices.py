@@ -153,7 +153,7 @@ def _reported(raw: ModelCall | None) -> dict[str, Any]:
 
 def _price(model: Model, output: ModelOutput, raw: ModelCall | None, when: datetime) -> float | None:
     """Each part at the rates of the model that served it. One with no rates is taken for the model that was asked."""
-    context, ttl, address = _terms_of(model, raw), model.api.cache_write_ttl(), address_of(model)
+    context, ttl, address = _terms_of(model, raw), _cache_ttl(model, raw), address_of(model)
 
     def price(name: str, own: ModelCost | None, usage: ModelUsage) -> float | None:
         if own:
@@ -169,6 +169,11 @@ def _price(model: Model, output: ModelOutput, raw: ModelCall | None, when: datet
     if parts and (output.fallback or None not in parts):
         return total(parts)
     return price(str(model), own, output.usage)
+
+
+def _cache_ttl(model: Model, raw: ModelCall | None) -> str | None:
+    written = _reported(raw).get("cache_creation") or {}
+    return "1h" if written.get("ephemeral_1h_input_tokens") else model.api.cache_write_ttl()
 
 
 def _own_rates(model: str | Model) -> ModelCost | None:

@@ -11,7 +11,7 @@ from .servers import ModelServer, Request, Response, fail
 
 def quick_batches():
     """Options for `run`. Inspect would otherwise look at a batch every 15 seconds."""
-    Path("batch.yaml").write_text("{tick: 0.3, send_delay: 0.3}")
+    Path("batch.yaml").write_text("tick: 0.3\nsend_delay: 0.3")
     return ["--batch", "batch.yaml"]
 
 

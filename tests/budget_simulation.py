@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from inspect_benchmarks.calls.budget import Costs
+from inspect_benchmarks.calls.budget import Costs, Window
 from inspect_benchmarks.runner.sharing import Standing, share_out
 
 CONNECTIONS = 100
@@ -21,7 +21,7 @@ def spent(costs, limit, shards, batch=False):
         shares = share_out(standings, limit - total, limit, first) if waiting else []
         slots = len(costs) if batch else max(1, CONNECTIONS // shards)
         rounds = {
-            index: _shard(parts[index][done[index] :], share, replace(known), slots, batch)
+            index: _shard(parts[index][done[index] :], share, Window(replace(known)), slots, batch)
             for index, share in zip(waiting, shares, strict=True)
             if share
         }
@@ -34,17 +34,18 @@ def spent(costs, limit, shards, batch=False):
         waves, first = waves + max(count for _, count in rounds.values()), False
 
 
-def _shard(costs, allowance, known, slots, batch):
+def _shard(costs, allowance, window, slots, batch):
     flying, paid, total, now, started = [], [], 0.0, 0.0, 0
     while True:
-        while started < len(costs) and len(flying) < slots and known.leave_room(allowance - total, len(flying)):
+        while started < len(costs) and len(flying) < slots and window.has_room(allowance - total):
             heapq.heappush(flying, (now + (1 if batch else costs[started]), started))
+            window.admit(started)
             started += 1
         if not flying:
             return paid, round(now)
         now, index = heapq.heappop(flying)
         paid.append(costs[index])
-        known.add(costs[index])
+        window.end(index, costs[index])
         total += costs[index]
 
 

@@ -206,7 +206,7 @@ def test_long_lived_cache_writes_and_fast_mode_have_their_own_prices():
     assert claude(reply={"usage": written})["cost"] == pytest.approx(0.5)
     usage = {"input_tokens": 100_000, "output_tokens": 0}
     assert claude(reply={"usage": usage})["cost"] == pytest.approx(0.4)
-    assert claude(reply={"usage": usage}, extra_body={"speed": "fast"})["cost"] == pytest.approx(0.8)
+    assert claude(reply={"usage": usage}, arguments={"extra_body": {"speed": "fast"}})["cost"] == pytest.approx(0.8)
 
 
 def test_a_fallback_is_priced_as_the_model_that_answered_and_the_report_says_so():

@@ -27,7 +27,7 @@ from .conftest import program
 from .images import data_uri, picture
 from .runs import questions, shell, write_rows
 
-CASES = Path(__file__).parent / "cases/questions"
+CASES = Path(__file__).parent / "question_files"
 ROWS = [
     ["Café, “crème”; or {tea}?", "007"],
     ['Say "two"\nlines', "None"],

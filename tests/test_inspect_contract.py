@@ -15,6 +15,7 @@ from inspect_ai.util import registry_create, store
 
 from inspect_benchmarks import _inspect
 from inspect_benchmarks._errors import RunStopped
+from inspect_benchmarks._keys import remember
 from inspect_benchmarks.scorers import boxed_answer
 
 from .runs import JUDGE, MODEL, evaluate, newest_log, shell
@@ -227,6 +228,7 @@ def test_what_is_masked_in_the_transcript_is_masked_in_the_log(lab, monkeypatch)
     monkeypatch.setenv("LAB_API_KEY", KEY)
     lab.models["model"] = fail(401, f"Bad key {KEY}")
     options = {"fail_on_error": False, "score_on_error": True}
+    remember([KEY])
     assert KEY in evaluate(task(), **options).model_dump_json()
     assert KEY not in evaluate(watched(lambda spec, attempts: Monitor()), **options).model_dump_json()
 
@@ -283,3 +285,41 @@ def test_a_model_answered_by_another_function_is_logged_and_counted_as_itself(la
     log = evaluate(task(solver=step(relay)), log_model_api=False)
     (event,) = [event for event in log.samples[0].events if event.event == "model"]
     assert (event.model, event.output.metadata, list(log.stats.model_usage)) == (MODEL, {"raw": "ONE"}, [MODEL])
+
+
+def test_a_provider_can_find_the_event_of_its_call_and_write_to_it(lab):
+    lab.models["model"], model = "A", get_model(MODEL)
+    send = model.api.generate
+
+    async def noting(*arguments, **options):
+        _inspect.current_call().metadata = {"seen": True}
+        return await send(*arguments, **options)
+
+    model.api.generate = noting
+    events = evaluate(task(), model).samples[0].events
+    assert [event.metadata for event in events if event.event == "model"] == [{"seen": True}]
+
+
+def test_a_default_cap_can_be_replaced_and_an_own_key_is_told_from_a_variables(lab):
+    lab.models["model"] = "A"
+    model = get_model("together/model", base_url=f"{lab.url}/v1", api_key="passed-as-an-argument")
+    _inspect.replace_default_cap(model, lambda default: default + 1)
+    evaluate(task(), model)
+    assert lab.chats("model")[0].body["max_tokens"] == 2049
+    assert _inspect.has_own_key(model) and not _inspect.has_own_key(get_model(MODEL))
+
+
+def test_the_eval_command_can_go_on_from_a_log(lab):
+    lab.models["model"] = lambda chat: "A" if len(lab.requests) > 1 else fail(400)
+    arguments = ["inspect_benchmarks/mmlu", "--model", MODEL, "-Tdataset_name=sample", "--limit=2", "--display=none"]
+    for resumed in (False, True):
+        with _inspect.resuming(newest_log().location if resumed else None, {}):
+            _inspect.command("eval").main(arguments, standalone_mode=False)
+    assert (len(lab.requests), newest_log().results.completed_samples) == (3, 2)
+
+
+def test_the_batcher_has_the_steps_that_are_wrapped():
+    from inspect_ai.model._providers.util.batch import Batcher
+
+    _inspect.mend_batchers()
+    assert Batcher._batch_worker.__name__ == "work_then_reset" and Batcher._check_batch and Batcher._handle_batch_result

@@ -12,7 +12,7 @@ from inspect_benchmarks import frontierscience, hle
 from inspect_benchmarks.scorers.judge import DEFAULT_JUDGE
 
 from . import provider_errors as errors
-from .runs import JUDGE, cli, cli_json, evaluate, fair_judge, grades, item, marking, metrics, questions, reported
+from .runs import JUDGE, cli, cli_json, evaluate, fair_judge, grade, grades, item, marking, metrics, questions, reported
 from .servers import Response, Server, fail, say
 
 pytestmark = pytest.mark.slow
@@ -26,12 +26,12 @@ def model(lab):
 
 
 def test_the_default_judge_gets_a_request_that_a_reasoning_model_takes(openai):
-    openai.models["gpt-6-luna"] = fair_judge
-    log = evaluate(hle(questions(1)), temperature=0, max_tokens=16)
+    openai.models |= {"model": "Answer: 1", "gpt-6-luna": marking(True)}
+    log = evaluate(hle("sample"), limit=1, temperature=0, max_tokens=16)
     (asked,) = openai.chats("gpt-6-luna")
     assert openai.requests[-1].path == "/v1/responses" and asked.body["text"]["format"]["strict"]
     assert not {"temperature", "top_p", "max_tokens", "max_output_tokens"} & set(asked.body)
-    assert log.eval.metadata["default_judge"] == grades(log)["q0"].metadata["judge"] == "openai/gpt-6-luna"
+    assert log.eval.metadata["default_judge"] == grade(log.samples[0]).metadata["judge"] == "openai/gpt-6-luna"
     assert metrics(log)["accuracy"] == 1
 
 
@@ -41,7 +41,7 @@ def test_the_default_judge_gets_a_request_that_a_reasoning_model_takes(openai):
 def test_a_retired_judge_is_named_as_such_with_the_argument_to_change(openai, roles, argument):
     openai.passes_judge_check = False
     openai.models |= dict.fromkeys(["judge", "gpt-6-luna"], errors.retired("it"))
-    message = evaluate(hle(questions(5)), model_roles=roles).error.message
+    message = evaluate(hle("sample"), model_roles=roles).error.message
     assert "has been retired" in message and argument in message and not openai.chats("model")
 
 
@@ -72,8 +72,8 @@ def test_where_that_judge_is_gone_the_advice_regrades_the_whole_log(openai, old_
 
 
 def test_a_log_keeps_its_judge_when_the_default_changes_again(openai, monkeypatch):
-    openai.models["gpt-6-luna"] = fair_judge
-    log = evaluate(hle(questions(2)), score=False)
+    openai.models |= {"model": "Answer: 1", "gpt-6-luna": marking(True)}
+    log = evaluate(hle("sample"), limit=2, score=False)
     monkeypatch.setattr("inspect_benchmarks.scorers.judge.DEFAULT_JUDGE", "openai/next")
     assert cli_json("regrade", log.location)["judge"] == "openai/gpt-6-luna"
 

@@ -220,7 +220,7 @@ def test_the_default_judge_stays_for_published_data_and_where_openai_has_the_que
 
 @pytest.fixture
 def bucket(monkeypatch):
-    """S3's PutObject, HeadObject, GetObject, DeleteObject and an empty listing. Only the bucket `open` takes writes."""
+    """S3's HeadBucket, an empty listing, and Put, Head, Get and DeleteObject. Only `open` takes writes."""
     objects = {}
 
     def respond(request):
@@ -235,6 +235,8 @@ def bucket(monkeypatch):
             return Response(
                 "<ListBucketResult><KeyCount>0</KeyCount><IsTruncated>false</IsTruncated></ListBucketResult>"
             )
+        elif path in ("/open", "/shut"):
+            return Response()
         elif path not in objects:
             return Response(status=404)
         return Response(b"" if request.method in ("PUT", "DELETE") else objects[path], headers={"ETag": '"1"'})

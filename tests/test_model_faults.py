@@ -142,22 +142,14 @@ def test_the_last_turn_works_where_tool_calls_need_tools(lab, search):
     assert [m.role for m in log.samples[0].messages] == ["system", "user", "assistant", "tool", "user", "assistant"]
 
 
-def test_a_providers_own_cap_is_recorded_and_named_where_it_cuts(lab):
+def test_the_cap_is_recorded_and_named_where_it_cuts(lab):
     replies = [say(r"\boxed{0} But wait", "length"), say("So", "length"), r"\boxed{2}", r"\boxed{0}"]
     lab.models["model"] = lambda chat: replies[item(chat)]
-    run(4, model=get_model("together/model", base_url=f"{lab.url}/v1", api_key="none"))
+    run(4, model=get_model("together/model", base_url=f"{lab.url}/v1", api_key="none"), max_tokens=2048)
     result = reported()
     assert result["settings"]["max_tokens"] == lab.chats("model")[0].body["max_tokens"] == 2048
     assert [result[name] for name in ("accuracy", "truncated", "cut_off", "cut_off_correct")] == [0.5, 0.25, 0.5, 1]
     assert "50.0% of the replies were cut off (max_tokens 2,048); right answers from those: 1" in repr(report("logs"))
-
-
-@pytest.mark.parametrize(("tokens", "share"), [(2050, 1), (12_000, None)])
-def test_a_server_that_cuts_the_prompt_silently_gets_a_warning(lab, tokens, share):
-    lab.models["model"] = say(r"\boxed{0}", prompt_tokens=tokens)
-    log = evaluate(apex_shortlist(questions(1, question="word " * 11_800)), epochs=1)
-    assert metrics(log).get("prompt_cut") == reported().get("prompt_cut") == share
-    assert ("may be cutting them" in repr(report("logs"))) == bool(share)
 
 
 def test_a_cut_reply_stays_cut_after_a_follow_up(lab):

@@ -37,6 +37,9 @@ def test_an_earlier_releases_run_resumes_with_its_own_judge_and_then_stays_finis
 ):
     """Of its three shards, one finished, one has a sample that erred, and one never started."""
     openai.models |= {"model": "Answer: 1", judge: marking(True)}
+    monkeypatch.setenv("HTTP_PROXY", openai.url)  # so that the addresses can be those that the run began with
+    for name in ("LAB_BASE_URL", "OPENAI_BASE_URL"):
+        monkeypatch.setenv(name, "http://lab.test/v1")
     shutil.copytree(STORED / format / "unfinished_run", "logs")
     command = ["run", "hle", "--model", MODEL, "-T", "dataset_name=sample", "--limit", "6"]
     result = cli(*command)

@@ -48,7 +48,7 @@ def labels(text, attempts=PLAIN, encoding="utf-8"):
 @pytest.mark.parametrize("name", ["sheet.csv", "sheet.xlsx"])
 def test_no_cell_is_a_formula_and_a_long_reply_keeps_its_ending(name):
     attempts = ATTEMPTS | {("wide", 1): Shown("", "", "Start." + "😀" * 20_000 + "Answer: 42")}
-    write_sheet(Path(name), attempts)
+    write_sheet(name, attempts)
     rows = cells(Path(name))
     guard = "'" if name.endswith("csv") else ""
     assert (rows[1][0], rows[2][0], rows[2][4]) == (f"{guard}007", "7", f"{guard}=1+1")
@@ -61,7 +61,7 @@ def test_no_cell_is_a_formula_and_a_long_reply_keeps_its_ending(name):
 def test_a_sheet_comes_back_whole_from_libreoffice(tmp_path):
     sheets = [Path("a.csv"), Path("b.xlsx")]
     for sheet in sheets:
-        write_sheet(sheet, ATTEMPTS)
+        write_sheet(str(sheet), ATTEMPTS)
     office = ("soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless")
     # Commas and UTF-8, with quoted cells not taken for text, and dates, times and formulas all detected.
     as_csv = "44,34,76,1,,0,false,true,false,false,false,0,true"

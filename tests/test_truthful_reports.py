@@ -260,7 +260,7 @@ def test_a_regrade_checks_its_output_first_and_a_json_one_is_found(lab):
     log = judged(2)
     Path("file").touch()
     refusal = cli("regrade", log.location, "--all", "-o", "file/new.eval")
-    assert refusal.exit_code == 2 and "Cannot write" in refusal.stderr and len(lab.chats("judge")) == 2
+    assert refusal.exit_code == 2 and "Cannot use" in refusal.stderr and len(lab.chats("judge")) == 2
     cli("regrade", log.location, "--all", "-o", "logs/x.json")
     assert reported()["log"].endswith("x.json")
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import fcntl
-from collections.abc import Sequence
+import itertools
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
@@ -16,6 +17,7 @@ from ..prices import PRICE, is_priced, price_of
 
 SPENT = "The budget is spent. A higher --budget resumes the run."
 ROUNDING = 1e-9  # dollars
+CAUTION = 30  # the reserve allows for so many more samples like the dearest, beside those known
 
 
 @dataclass
@@ -59,16 +61,50 @@ class Costs:
     def add(self, dollars: float) -> None:
         self.count, self.total, self.most = self.count + 1, self.total + dollars, max(self.most, dollars)
 
-    def leave_room(self, dollars: float, in_flight: int) -> bool:
-        """Whether that sum pays for the samples in flight and one more. With no cost known, one goes at a time.
+    @property
+    def reserve(self) -> float:
+        """For a sample whose cost is not known yet. A few costs say little of the rest, so it starts far above them."""
+        return self.mean + CAUTION * self.most / self.count
 
-        Cheap samples finish first, and a few say little of the rest. So one in flight is reserved for at more than the
-        mean, by a margin that shrinks as more finish. benchmarks/budget.py measures the rule.
-        """
-        if not self.count:
-            return dollars > 0 and not in_flight
-        reserve = (self.total + 3 * self.most + min(in_flight, self.count) * self.mean) / self.count
-        return in_flight * reserve + self.mean <= dollars + ROUNDING
+
+class Window:
+    """The samples that were admitted since the oldest one in flight. benchmarks/budget.py measures the rule.
+
+    Cheap samples finish first. So a cost counts as known only when every earlier sample has ended, and until then
+    the window is reserved for as a whole: the more of it has finished cheaply, the dearer the rest must be.
+    """
+
+    def __init__(self, known: Costs) -> None:
+        self.known = known
+        self.in_flight: set[Hashable] = set()
+        self._costs: dict[Hashable, float] = {}  # in the order of admission
+        self._paid = 0.0  # by those that have finished
+
+    def has_room(self, dollars: float) -> bool:
+        """Whether that sum pays for the samples in flight and one more. With no cost known, one goes at a time."""
+        if not self.known.count:
+            return dollars > 0 and not self.in_flight
+        reserve = self.known.reserve
+        owed = max(len(self._costs) * reserve - self._paid, len(self.in_flight) * reserve)
+        return owed + self.known.mean <= dollars + ROUNDING
+
+    def admit(self, sample: Hashable) -> None:
+        self.in_flight.add(sample)
+        self._costs[sample] = 0
+
+    def end(self, sample: Hashable, dollars: float | None) -> None:
+        """With no sum, the sample says nothing of what others cost."""
+        if sample not in self.in_flight:
+            return
+        self.in_flight.remove(sample)
+        if dollars is None:
+            del self._costs[sample]
+        else:
+            self._costs[sample], self._paid = dollars, self._paid + dollars
+            self.known.most = max(self.known.most, dollars)
+        for finished in list(itertools.takewhile(lambda one: one not in self.in_flight, self._costs)):
+            self._paid -= self._costs[finished]
+            self.known.add(self._costs.pop(finished))
 
 
 class BudgetSpent(RuntimeError):
@@ -88,9 +124,9 @@ class Account:
 
     def __init__(self, ledger: str, budget: Budget | None, allowance: float, costs: Costs) -> None:
         self.fault: str | None = None  # why the budget cannot be kept
-        self._ledger, self._budget, self._allowance, self._costs = ledger, budget, allowance, costs
+        self._ledger, self._budget, self._allowance, self._window = ledger, budget, allowance, Window(costs)
         self._paid: WeakKeyDictionary[Transcript, float] = WeakKeyDictionary()  # by each sample since it was admitted
-        self._in_flight: set[asyncio.Task[Any] | None] = set()
+        self._tickets: dict[asyncio.Task[Any] | None, object] = {}  # of the samples in flight, in the window
         self._queue, self._ended = anyio.Lock(), anyio.Event()
 
     def check(self, models: Sequence[Model]) -> str | None:
@@ -106,24 +142,24 @@ class Account:
         self.release()  # a sample that is tried again keeps its task
         async with self._queue:
             while not self._has_room(self._budget):
-                if not self._in_flight:
+                if not self._tickets:
                     return False
                 with anyio.move_on_after(1):
                     await self._ended.wait()
-                # One whose sandbox fails to start is never settled.
-                self._in_flight = {task for task in self._in_flight if task and not task.done()}
-            self._in_flight.add(asyncio.current_task())
+                for task in [task for task in self._tickets if task and task.done()]:
+                    self._window.end(self._tickets.pop(task), None)  # one whose sandbox fails to start is never settled
+            self._window.admit(self._tickets.setdefault(asyncio.current_task(), object()))
         self._paid[transcript()] = 0
         return True
 
     def _has_room(self, budget: Budget) -> bool:
         left = min(self._allowance - budget.sum_of(self._ledger), budget.limit - budget.spent())
-        return not budget.is_spent() and self._costs.leave_room(left, len(self._in_flight))
+        return not budget.is_spent() and self._window.has_room(left)
 
-    def release(self) -> None:
+    def release(self, cost: float | None = None) -> None:
         """Stop reserving for the running sample."""
         if self._budget:
-            self._in_flight.discard(asyncio.current_task())
+            self._window.end(self._tickets.pop(asyncio.current_task(), None), cost)
             self._ended.set()
             self._ended = anyio.Event()
 
@@ -140,7 +176,7 @@ class Account:
             return
         if (sample := transcript()) in self._paid:
             self._paid[sample] += dollars
-            self._costs.most = max(self._costs.most, self._paid[sample])
+            self._window.known.most = max(self._window.known.most, self._paid[sample])
         try:
             with open(self._ledger, "a") as file:
                 fcntl.flock(file, fcntl.LOCK_EX)  # appending alone is not enough on NFS
@@ -154,9 +190,8 @@ class Account:
         for call in calls:
             if PRICE not in (call.metadata or {}):  # no meter saw it
                 self.charge(call, price_of(call))
-        if answered and not any(call.cache == "read" for call in calls):
-            self._costs.add(self._paid.get(transcript(), 0))
-        self.release()
+        typical = answered and not any(call.cache == "read" for call in calls)
+        self.release(self._paid.get(transcript(), 0) if typical else None)
 
 
 def unpriced(model: str) -> str:

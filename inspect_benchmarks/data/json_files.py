@@ -132,7 +132,7 @@ def _unwrap(value: Any, columns: Columns) -> list[Any]:
     if value and all(isinstance(item, dict) and columns.is_header(item) for item in value.values()):
         return [{"key": key} | item for key, item in value.items()]
     lists = [item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)]
-    if len(lists) != 1 or "role" in lists[0][0]:  # a conversation is one record
+    if len(lists) != 1:
         return [value]
     # Such as a passage above the list of its questions.
     shared = {key: item for key, item in value.items() if item is not lists[0] and columns.is_other(key)}
@@ -142,11 +142,17 @@ def _unwrap(value: Any, columns: Columns) -> list[Any]:
 def _from_columns(table: dict[str, Any]) -> list[Any]:
     """The rows of `{"question": [...], ...}`, or of pandas' `{"question": {"0": ...}, ...}`. Else it is one row."""
     cells = list(table.values())
+    if any(map(_is_conversation, cells)):
+        return [table]
     if all(isinstance(column, list) and len(column) == len(cells[0]) for column in cells):
         return [dict(zip(table, row, strict=True)) for row in zip(*cells, strict=True)]
     if all(isinstance(column, dict) and column.keys() == cells[0].keys() for column in cells):
         return [{name: column[key] for name, column in table.items()} for key in cells[0]]
     return [table]
+
+
+def _is_conversation(cell: Any) -> bool:
+    return isinstance(cell, list) and any(isinstance(item, dict) and "role" in item for item in cell[:1])
 
 
 def _invalid(place: str, error: BaseException) -> DataError:

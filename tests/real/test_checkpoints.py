@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from inspect_benchmarks import mmlu
+
+from ..runs import evaluate
 from .test_logprob import ATTENTION, by_prompt, one_thread, plainly, run, tiny, torch, transformers  # noqa: F401
 
 peft = pytest.importorskip("peft")
@@ -139,6 +142,16 @@ def test_a_folder_that_is_overwritten_is_loaded_again_by_the_next_run():
     model.lm_head.weight.data.neg_()
     model.save_pretrained("tiny")
     assert_plain(model, tokenizer)
+
+
+def test_inspects_own_provider_also_loads_overwritten_weights_again():
+    model, tokenizer = tiny()
+    task = mmlu("sample", method="logprob", fewshot=1)
+    for _ in range(2):
+        found = by_prompt(evaluate(task, "hf/tiny", limit=2, model_args={"device": "cpu", "dtype": "float32"}))
+        assert found == {prompt: plainly(model, tokenizer, prompt) for prompt in found}
+        model.lm_head.weight.data.neg_()
+        model.save_pretrained("tiny")
 
 
 def test_a_cpu_computes_in_float32_whatever_the_checkpoint_holds():
