@@ -183,7 +183,8 @@ def _own_rates(model: str | Model) -> ModelCost | None:
 def _terms_of(model: Model, raw: ModelCall | None) -> dict[str, str]:
     """What the server says that it gave, or else what it was asked for."""
     request: dict[str, Any] = raw.request if raw else {}
-    said = request | (request.get("extra_body") or {}) | ((raw and raw.response) or {}) | _reported(raw)
+    parts = (request, request.get("extra_body") or {}, (raw and raw.response) or {}, _reported(raw))
+    said = {name: value for part in parts for name, value in part.items() if value is not None}
     speed = said.get("speed")
     if is_batching(model):
         return terms(True, None)
