@@ -9,23 +9,14 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
-    """For building many objects that hold no cycles, such as a log's summaries."""
-    enabled = gc.isenabled()
+def kept_until_exit() -> Iterator[None]:
+    """For a command's imports. It exempts every object alive."""
     gc.disable()
     try:
         yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@contextmanager
-def kept_until_exit() -> Iterator[None]:
-    """For a command's imports. It exempts every object alive."""
-    with collector_paused():
-        yield
         gc.freeze()
+    finally:
+        gc.enable()
 
 
 def collect_rarely() -> None:

@@ -1,16 +1,28 @@
 """Errors that more than one layer raises, and text that is safe to log."""
 
 import re
+from typing import Literal, cast
+
+StopCode = Literal["fault", "budget", "preflight"]
 
 
 class RunStopped(RuntimeError):
-    """A fault that would spoil every later sample, such as a missing key. It ends the run."""
+    """Ends a run, by default for a fault that would spoil every later sample, such as a missing key.
 
-    PREFIX = "Run stopped: "
+    Inspect logs only an error's repr, so that carries the code, and `parse` reads it back.
+    """
+
+    def __init__(self, message: str, code: StopCode = "fault") -> None:
+        super().__init__(message)
+        self.code = code
 
     def __repr__(self) -> str:
-        # Inspect records an error's repr, and the task's watchdog knows this one by its prefix.
-        return f"{self.PREFIX}{self}"
+        return f"Run stopped: {self}" if self.code == "fault" else f"Run stopped ({self.code}): {self}"
+
+    @classmethod
+    def parse(cls, logged: str) -> "RunStopped | None":
+        match = re.fullmatch(r"Run stopped(?: \((\w+)\))?: (.*)", logged, re.DOTALL)
+        return cls(match[2], cast(StopCode, match[1] or "fault")) if match else None
 
 
 class CallFailed(RuntimeError):

@@ -55,6 +55,14 @@ def write(place: str, content: bytes) -> None:
         _write(files, path, content)
 
 
+def copy(file: str, folder: str) -> str:
+    """Returns where the copy is."""
+    place = f"{folder.rstrip('/')}/{Path(file).name}"
+    with _reaching(place) as (files, path):
+        files.put_file(file, path)
+    return place if "://" in place else str(path)
+
+
 def _write(files: Any, path: str, content: bytes) -> None:
     if "file" in files.protocol:  # elsewhere a folder needs no making, and this would try to make the bucket
         files.makedirs(path.rpartition("/")[0] or "/", exist_ok=True)

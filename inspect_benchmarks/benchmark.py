@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,19 +19,21 @@ from inspect_ai.viewer import TaskSamplesColumn, TaskSamplesView, ViewerConfig
 
 from . import arguments
 from ._inspect import Watchdog, arguments_of, step_name, steps_of
+from ._metrics.others import OPTIONAL
+from ._migrations import FIRST_MESSAGE_HASH, first_messages
 from .calls.meter import watch_sample
 from .data.questions import ANSWER, ANY_OPTIONS, QUESTION, key_of, read_questions, write_out_options
 from .data.rows import Columns
 from .data.samples import Ids, Labels, fingerprint
 from .data.source import SAMPLE, Published, Source
-from .figures import FIGURES
 from .manifest import LOG_FORMAT, NOTES, Manifest, display_name
 from .scorers import outcome
 from .scorers.judge import DEFAULT_JUDGE
+from .scorers.metrics import MACRO
 from .scorers.policy import held_to_policy, scorer_of
 from .scorers.templates import digest
 from .solvers.monitor import Check, is_judged, start_run
-from .solvers.prompts import prepare
+from .solvers.prompts import prepare, with_options
 from .solvers.respond import respond
 
 MODEL_RETRIES = 8  # about a quarter of an hour. Inspect's default is to retry for ever.
@@ -84,8 +87,8 @@ class Benchmark:
     verified: Verifier | None = None  # internal
 
     def __post_init__(self) -> None:
-        if isinstance(self.groups, str) or not set(self.figures) <= set(FIGURES):
-            raise ValueError(f"groups and figures take tuples of names. Valid figures: {', '.join(FIGURES)}.")
+        if isinstance(self.groups, str) or not set(self.figures) <= set(OPTIONAL):
+            raise ValueError(f"groups and figures take tuples of names. Valid figures: {', '.join(OPTIONAL)}.")
 
     def load(self, dataset: str | os.PathLike[str], split: str | None = None, revision: str | None = None) -> Data:
         """Read `question` and `answer`, and any passage, options, `id` and groups, from a file, a folder or the Hub."""
@@ -126,6 +129,7 @@ class Benchmark:
         protocol: Mapping[str, Any] | None = None,
         details: Mapping[str, Any] | None = None,
         checks: Sequence[Check] = (),
+        tool_settings: Mapping[str, tuple[str, ...]] | None = None,
         **options: Any,
     ) -> Task:
         """Build the task, with the scoring policy, the failure metrics and the manifest.
@@ -139,26 +143,33 @@ class Benchmark:
             protocol: The settings that a score depends on. `compare` refuses runs that differ in one.
             details: Other facts for the log.
             checks: Called with the log's header before the first question. An error ends the run.
-            options: For `Task`, such as `sandbox`.
+            tool_settings: Internal: the tools that some settings are for.
+            options: For `Task`, such as `sandbox`. Its `metadata`, `tags` and `config` are merged with ours.
         """
         data = data if isinstance(data, Data) else _numbered(data)
+        _check_choices(data, scorer)
+        if not (solver or self.sources) and any(sample.choices for sample in data.selected):
+            protocol = {"prompt_sha256": _wording(prompt), **(protocol or {})}
+            prompt = with_options(prompt)
         protocol = _protocol(data, prompt, scorer) | dict(protocol or {})
-        watchdog = Watchdog(functools.partial(start_run, protocol, checks))
+        older_hash = _older_hash(data)
+        watchdog = Watchdog(functools.partial(start_run, protocol, older_hash, checks))
 
         def begin(state: TaskState) -> None:
-            watch_sample(state.epoch)
+            watch_sample(state.sample_id, state.epoch)
             watchdog.begin()
+            if "macro_accuracy" in self.figures and self.groups:
+                state.store.set(MACRO, [self.groups[0], manifest.group_count])
 
         setup, solver = prepare(prompt, tools, protocol["dataset_sha256"], begin), solver or respond()
-        manifest = self._manifest(data, scorer, [setup, *steps_of(solver)], tools, protocol)
+        manifest = self._manifest(data, scorer, [setup, *steps_of(solver)], tools, protocol, tool_settings or {})
         tags = _tags(data, protocol)
-        metadata = self._metadata(data, tags) | protocol | dict(details or {})
+        metadata = (options.pop("metadata", None) or {}) | self._metadata(data, tags) | protocol | dict(details or {})
         metadata["default_judge"] = DEFAULT_JUDGE if is_judged(protocol) else None
-        metadata["manifest"] = manifest.model_dump(mode="json")
+        metadata |= {"manifest": manifest.model_dump(mode="json"), FIRST_MESSAGE_HASH: older_hash}
         defaults: dict[str, Any] = {
-            "config": GenerateConfig(max_retries=MODEL_RETRIES),
             "epochs": self.epochs if self.epochs > 1 else None,
-            "headline_metric": HeadlineMetric(metric="accuracy"),
+            "headline_metric": HeadlineMetric(metric="accuracy_all"),
             "viewer": _viewer(),
         }
         name = data.source.name if data.source else self.name
@@ -173,13 +184,20 @@ class Benchmark:
             cleanup=watchdog.cleanup,
             version=self.version,
             display_name=display_name(self.name, data.variant, tags),
-            tags=tags or None,
+            tags=[*tags, *(options.pop("tags", None) or ())] or None,
+            config=GenerateConfig(max_retries=MODEL_RETRIES).merge(options.pop("config", None) or GenerateConfig()),
             metadata={key: value for key, value in metadata.items() if value is not None},
             **defaults | options,
         )
 
     def _manifest(
-        self, data: Data, scorer: Scorer, steps: list[Solver], tools: Sequence[Tool], protocol: Mapping[str, Any]
+        self,
+        data: Data,
+        scorer: Scorer,
+        steps: list[Solver],
+        tools: Sequence[Tool],
+        protocol: Mapping[str, Any],
+        tool_settings: Mapping[str, tuple[str, ...]],
     ) -> Manifest:
         return Manifest(
             version=self.version,
@@ -193,6 +211,10 @@ class Benchmark:
             steps=tuple(map(step_name, steps)),
             tools={tool.name: outcome.tool_digest(tool.description) for tool in map(ToolDef, tools)},
             private=not self._is_published(data.source),
+            tool_settings=dict(tool_settings),
+            group_count=len(_sizes(data.samples, self.groups[0])) if self.groups else None,
+            track_sizes=_sizes(data.selected, self.split_by),
+            rubric=getattr(scorer, "rubric", None),
         )
 
     def _is_published(self, source: Source | None) -> bool:
@@ -217,9 +239,30 @@ def _numbered(given: Iterable[Sample]) -> Data:
     return Data(samples, samples)
 
 
+def _check_choices(data: Data, scorer: Scorer) -> None:
+    lacking = [sample.id for sample in data.selected if not sample.choices]
+    if lacking and hasattr(scorer, "needs_choices"):
+        raise ValueError(
+            f"This scorer needs options, and {lacking[0]} has none. Add columns A, B and so on, or `choices`."
+        )
+
+
+def _sizes(samples: list[Sample], key: str | None) -> Counter[str]:
+    names = ((sample.metadata or {}).get(key or "") for sample in samples)
+    return Counter(str(name) for name in names if name not in (None, ""))
+
+
+def _older_hash(data: Data) -> str | None:
+    has_conversations = any(not isinstance(sample.input, str) and len(sample.input) > 1 for sample in data.samples)
+    return fingerprint(first_messages(data.samples)) if has_conversations else None
+
+
+def _wording(prompt: Solver | None) -> str:
+    return digest(prompt and [[step_name(step), arguments_of(step)] for step in steps_of(prompt)])
+
+
 def _protocol(data: Data, prompt: Solver | None, scorer: Scorer) -> dict[str, Any]:
-    wording = prompt and [[step_name(step), arguments_of(step)] for step in steps_of(prompt)]
-    hashes = {"dataset_sha256": fingerprint(data.samples), "prompt_sha256": digest(wording)}
+    hashes = {"dataset_sha256": fingerprint(data.samples), "prompt_sha256": _wording(prompt)}
     return hashes | getattr(scorer, "settings", {})
 
 

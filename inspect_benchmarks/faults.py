@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 class Blame(Enum):
     MODEL = "the answer is wrong"
-    PASSING = "the call is retried, and then the answer is ungraded"
-    LASTING = "the run stops, with every answer kept"
+    TRANSIENT = "the call is retried, and then the answer is ungraded"
+    FATAL = "the run stops, with every answer kept"
 
 
 class Failure(NamedTuple):
@@ -61,55 +61,54 @@ REFUSED = Fault(
 )
 NO_CREDIT = Fault(
     "no_credit",
-    Blame.LASTING,
+    Blame.FATAL,
     types=("insufficient_quota", "QUOTA_LIMITED"),  # OpenAI; Brave. Both come as a 429.
     statuses=(402, 432, 433),  # the last two are Tavily's
     advice="Top it up.",
 )
 LOW_BALANCE = Fault(
     NO_CREDIT.name,
-    Blame.LASTING,
+    Blame.FATAL,
     statuses=(400,),
     wording="credit balance is too low|not enough credits",  # Anthropic; Serper
     advice=NO_CREDIT.advice,
 )
 BAD_KEY = Fault(
     "bad_key",
-    Blame.LASTING,
+    Blame.FATAL,
     types=("API_KEY_INVALID", "SUBSCRIPTION_TOKEN_INVALID", "OPTION_NOT_IN_PLAN"),  # Google; Brave, as 422 and 400
     statuses=(401, 403),
     advice="Check the key.",
 )
 NOT_FOUND = Fault(
     "not_found",
-    Blame.LASTING,
+    Blame.FATAL,
     types=("model_not_found",),
     statuses=(404, 410),
     advice="The model has been retired, or its name or address is wrong.",
 )
 ABORTED = Fault(
     "aborted",
-    Blame.PASSING,
+    Blame.TRANSIENT,
     wording=r"^finish_reason (?:abort|aborted|error|insufficient_system_resource|unknown)\b",
 )
 BAD_IMAGE = Fault(
     "bad_image",
-    Blame.PASSING,
+    Blame.TRANSIENT,
     statuses=(400, 413, 422),
     wording=r"\bimage\b|image/",
     advice="If the image is too large or of the wrong type, set image_max_pixels, image_max_mb or image_formats.",
 )
-REJECTED = Fault("rejected", Blame.PASSING, types=("ValidationException",), statuses=(400, 413, 422, 501))
-UNAVAILABLE = Fault("unavailable", Blame.PASSING)
+REJECTED = Fault("rejected", Blame.TRANSIENT, types=("ValidationException",), statuses=(400, 413, 422, 501))
+UNAVAILABLE = Fault("unavailable", Blame.TRANSIENT)
 
 FAULTS = (CONTEXT_FULL, REFUSED, NO_CREDIT, LOW_BALANCE, BAD_KEY, NOT_FOUND, ABORTED, BAD_IMAGE, REJECTED)
 
 
 def classify(failure: Failure) -> Fault:
-    """The first entry that matches. Anything else, such as a 429, a 5xx or a time-out, may pass."""
+    """The first entry that matches. Anything else, such as a 429, a 5xx or a time-out, is transient."""
     return next((fault for fault in FAULTS if fault.matches(failure)), UNAVAILABLE)
 
 
 def advised(failure: Failure) -> str:
-    advice = classify(failure).advice
-    return str(failure) if advice in failure.text else f"{failure} {advice}"
+    return f"{failure} {classify(failure).advice}".rstrip()

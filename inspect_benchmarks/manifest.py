@@ -1,19 +1,38 @@
 """What a log says about its own benchmark, so that nothing that reads logs needs to know any."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel
 
-LOG_FORMAT = 2  # of our task metadata and score metadata; see docs/logs.md
-FORMAT_1_JUDGE = "openai/gpt-4.1-mini"  # the default, which that format did not record
+LOG_FORMAT = 3  # of our task metadata and score metadata; see docs/logs.md
 IMPORTED = "imported"  # the tag, and the metadata key, of a log whose replies were made elsewhere
-OWN_KEYS = "own_keys"  # the metadata key of a short hash of each key that was passed as a model's argument
 UNKNOWN = "unknown"  # there, the value of each setting of the protocol that only their maker knows
+UNLOGGED_COST = "unlogged_cost"  # the metadata key of what `run` has paid for calls that no sample of the log holds
+WRITTEN_BY = "written_by"  # and of the log format of the release that last ran a shard
+OWN_KEYS = "own_keys"  # the metadata key of a short hash of each key that was passed as a model's argument
 NOTES = {
     "sample-data": "Sample questions written for this package. This is not the benchmark.",
     "lower-bound": "Graded by rules alone, so the score is a lower bound.",
 }
+
+
+class Rubric(BaseModel, frozen=True):
+    """The samples whose metadata has this key and value are marked by rubric, and scaled to `out_of` points."""
+
+    key: str
+    value: str
+    out_of: float
+    pass_mark: float
+
+    def applies_to(self, sample_metadata: Mapping[str, Any]) -> bool:
+        return sample_metadata.get(self.key) == self.value
+
+    def total_of(self, text: str) -> float:
+        """The points that one question's rubric has to give."""
+        weights = re.findall(r"^Points: *(\d+(?:\.\d+)?)", text, re.MULTILINE)
+        return round(sum(map(float, weights)), 6) or self.out_of
 
 
 class Manifest(BaseModel, frozen=True):
@@ -30,12 +49,10 @@ class Manifest(BaseModel, frozen=True):
     steps: tuple[str, ...] | None = None  # the task's own setup and solvers
     tools: dict[str, str] | None = None  # its own tools, each with a hash of its description
     private: bool = False  # whether its data is the user's own, which the default judge must not be sent
-
-
-def default_judge(metadata: Mapping[str, Any]) -> str | None:
-    """The model that the default stood for when a run was started."""
-    judge: str | None = metadata.get("default_judge")
-    return FORMAT_1_JUDGE if metadata.get("log_format") == 1 and "grading" in metadata else judge
+    tool_settings: dict[str, tuple[str, ...]] = {}  # metadata keys that apply only if one of these tools is offered
+    group_count: int | None = None  # how many values the first of `groups` has in the whole dataset
+    track_sizes: dict[str, int] = {}  # how many questions each value of `split_by` has
+    rubric: Rubric | None = None
 
 
 def display_name(benchmark: str, variant: str | None, tags: list[str]) -> str:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MODEL_COST, JUDGE_COST = "model_cost", "judge_cost"  # in an outcome's metadata
 COST_AT_CAP = "cost_at_cap"  # there too: the model's cost, had each reply run to its token cap
+JUDGE_CALLS = "judge_calls"  # and the price of each call behind the judge's cost, so that none counts twice
 PRICE, PRICE_AT_CAP = "price", "price_at_cap"  # in a call's metadata
 
 # Inspect's providers that have an address of their own, by their names in genai-prices.
@@ -195,14 +196,23 @@ def terms(batch: bool, service_tier: object) -> dict[str, str]:
     return ({"processing": "batch"} if batch else {}) | ({"service_tier": str(service_tier)} if service_tier else {})
 
 
-def cost_facts(past: History) -> dict[str, float | None]:
-    """For a sample's outcome, where a report can read them. A reply that no call made has no known cost."""
-    facts = {MODEL_COST: total(map(price_of, past.calls)) if past.calls or past.error else None}
+def cost_metadata(past: History) -> dict[str, Any]:
+    """For a sample's outcome, where a report can read it. A reply that no call made has no known cost."""
+    costs: dict[str, Any] = {MODEL_COST: total(map(price_of, past.calls)) if past.calls or past.error else None}
     answered = [call for call in past.calls if not call.error]
     at_cap = total((call.metadata or {}).get(PRICE_AT_CAP) for call in answered)
     if at_cap and not any(call.tools for call in answered):  # no cap bounds a tool loop
-        facts[COST_AT_CAP] = at_cap
-    return facts | ({JUDGE_COST: total(map(price_of, past.other_calls))} if past.other_calls else {})
+        costs[COST_AT_CAP] = at_cap
+    # A log that is scored again still holds the calls of the judge before, which may be another run's.
+    judges = {call.model for call in past.latest_calls}
+    calls = [call for call in past.other_calls if call.origin != "scorer" or not judges or call.model in judges]
+    if prices := prices_by_call(calls):
+        costs |= {JUDGE_COST: total(prices.values()), JUDGE_CALLS: prices}
+    return costs
+
+
+def prices_by_call(calls: Iterable[ModelEvent]) -> dict[str, float | None]:
+    return {str(call.uuid)[:8]: price_of(call) for call in calls}
 
 
 def total(prices: Iterable[float | None]) -> float | None:

@@ -25,7 +25,7 @@ from ._inspect import arguments_of, steps_of
 from .scorers.completions import Completion, as_outputs, tool_calls
 from .scorers.policy import right_or_wrong
 from .scorers.replies import SUBMISSION
-from .solvers.submit import submit_answer, submit_letter
+from .solvers.submit import ANSWER_TOOLS
 
 if TYPE_CHECKING:
     import datasets
@@ -34,7 +34,6 @@ __all__ = ["prompts", "reward_function"]
 
 logger = logging.getLogger(__name__)
 
-_ANSWER_TOOLS = {"answer": submit_letter, "submit_answer": submit_answer}
 T = TypeVar("T")
 
 
@@ -77,8 +76,8 @@ class _Reward:
         self.__name__ = f"{metadata.get('benchmark', 'task')}_reward"  # TRL logs a reward under its name
         self._scorer, self._tokenizer = scorer, tokenizer
         self._samples = {str(sample.id): sample for sample in task.dataset}
-        offered = metadata.get("manifest", {}).get("tools", {}) if metadata.get("submit_tool") else {}
-        self._answer_tools = [name for name in offered if name in _ANSWER_TOOLS]
+        offered = metadata.get("manifest", {}).get("tools", {})
+        self._answer_tools = [name for name in offered if name in ANSWER_TOOLS and metadata.get("submit_tool")]
 
     def __call__(
         self,
@@ -127,7 +126,7 @@ async def _submission(completion: Completion, tools: list[str]) -> str | None:
     for name, arguments in tool_calls(completion):
         if name in tools:
             with contextlib.suppress(ValidationError):
-                await validate_call(_ANSWER_TOOLS[name]())(**arguments)
+                await validate_call(ANSWER_TOOLS[name]())(**arguments)
                 # Outside an eval all share one store. The tool awaits nothing, so no other call comes between.
                 submission: str = store().get(SUBMISSION)
                 store().delete(SUBMISSION)

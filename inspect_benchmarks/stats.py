@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from statistics import NormalDist, fmean
+from statistics import NormalDist, fmean, stdev
 from typing import NamedTuple
 
 BIN_SIZE = 100  # answers to a calibration bin, as on HLE's leaderboard
@@ -14,9 +14,17 @@ POWER = 0.8
 FEWEST_INFORMATIVE = 3  # questions ever right, and ever wrong, that it takes to tell how alike their epochs are
 
 
-def mean(values: Iterable[float]) -> float:
+class Estimate(NamedTuple):
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def mean(values: Iterable[float]) -> float | None:
     values = list(values)
-    return fmean(values) if values else math.nan
+    return fmean(values) if values else None
 
 
 def interval(scores: Sequence[float]) -> tuple[float, float]:
@@ -28,8 +36,6 @@ def interval(scores: Sequence[float]) -> tuple[float, float]:
     """
     from inspect_ai.scorer import SampleScore, Score, ci_wilson
 
-    if not scores:
-        return math.nan, math.nan
     informative = min(sum(score > 0 for score in scores), sum(score < 1 for score in scores))
     attempts = max(_fraction(score).denominator for score in set(scores)) if informative >= FEWEST_INFORMATIVE else 1
     values = {score: Score(value=score) for score in set(scores)}
@@ -41,6 +47,15 @@ def interval(scores: Sequence[float]) -> tuple[float, float]:
         bounds = ci_wilson(cluster="q")([q for q in questions for _ in range(attempts)])  # type: ignore[misc]
     assert isinstance(bounds, dict)
     return bounds["lower"], bounds["upper"]
+
+
+def mean_interval(values: Sequence[float], most: float) -> tuple[float, float]:
+    """The 95% t interval for the mean of values from 0 to `most`. One of each end is added, so that it has a width."""
+    from scipy.special import stdtrit
+
+    padded = [*values, 0, most]
+    reach = float(stdtrit(len(padded) - 1, 1 - ALPHA / 2)) * stdev(padded) / math.sqrt(len(padded))
+    return max(0.0, fmean(padded) - reach), min(most, fmean(padded) + reach)
 
 
 def _fraction(value: float) -> Fraction:
@@ -63,6 +78,14 @@ class Stratum(NamedTuple):
     unlabelled: float  # the share of its attempts
 
     @property
+    def variance(self) -> float:
+        """Of its part of the score. One error and one right verdict are added, so that no error seen is no proof."""
+        if not self.labels:
+            return (self.weight / 2) ** 2
+        share = (self.right * self.labels + 1) / (self.labels + 2)
+        return self.weight**2 * share * (1 - share) / self.labels
+
+    @property
     def bounds(self) -> tuple[float, float]:
         """Clopper and Pearson's 95% interval. Wilson's falls short where a few errors are expected, as here."""
         from scipy.special import betaincinv
@@ -72,8 +95,8 @@ class Stratum(NamedTuple):
         return low, float(betaincinv(yes + 1, no, 1 - ALPHA / 2)) if no else 1.0
 
 
-def corrected(strata: Sequence[Stratum], questions: int) -> tuple[float, float, float]:
-    """The score that people would give, and its 95% interval. Attempts in no stratum are wrong.
+def corrected(strata: Sequence[Stratum], questions: int) -> Estimate:
+    """The score that people would give, and its 95% interval.
 
     The interval joins a Wilson interval for the choice of questions to an exact one for each stratum's labels, by
     adding their squared reaches on each side. A question counts once, however many epochs it had: a sample
@@ -88,10 +111,10 @@ def corrected(strata: Sequence[Stratum], questions: int) -> tuple[float, float, 
         ]
         by_chance = math.hypot(bound - score, *(reach for s, reach in own if s.labels))
         reaches.append(by_chance + sum(reach for s, reach in own if not s.labels))  # those may all be mistaken
-    return score, max(0.0, score - reaches[0]), min(1.0, score + reaches[1])
+    return Estimate(score, max(0.0, score - reaches[0]), min(1.0, score + reaches[1]))
 
 
-def error_rate(mistaken: Sequence[Stratum], others: Sequence[Stratum], *, right: bool) -> tuple[float, float, float]:
+def error_rate(mistaken: Sequence[Stratum], others: Sequence[Stratum], *, right: bool) -> Estimate | None:
     """Of the replies that people find right (or wrong), the share in the `mistaken` strata, and bounds on it."""
 
     def total(strata: Sequence[Stratum], pick: int) -> float:
@@ -100,9 +123,9 @@ def error_rate(mistaken: Sequence[Stratum], others: Sequence[Stratum], *, right:
 
     errors, rest = ([total(strata, pick) for pick in range(3)] for strata in (mistaken, others))
     if not all(stratum.labels for stratum in (*mistaken, *others)) or not errors[1] + rest[1]:
-        return math.nan, math.nan, math.nan
+        return None
     low, rate, high = (part and part / (part + other) for part, other in zip(errors, reversed(rest), strict=True))
-    return rate, low, high
+    return Estimate(rate, low, high)
 
 
 def pass_at(k: int, attempts: int, correct: int) -> float:
@@ -116,9 +139,9 @@ class Bin(NamedTuple):
     accuracy: float
 
 
-def calibration_error(answers: Sequence[tuple[float, bool]]) -> float:
-    """RMS gap between confidence and accuracy over all bins. Row order does not matter."""
-    return _rms_gap(calibration_bins(answers), len(answers)) if answers else math.nan
+def calibration_error(answers: Sequence[tuple[float, bool]]) -> float | None:
+    """RMS gap between confidence and accuracy over all bins. In a single bin, errors of both signs would cancel."""
+    return _rms_gap(calibration_bins(answers), len(answers)) if len(answers) >= 2 * BIN_SIZE else None
 
 
 def calibration_bins(answers: Sequence[tuple[float, bool]], size: int = BIN_SIZE) -> list[Bin]:
@@ -130,10 +153,10 @@ def calibration_bins(answers: Sequence[tuple[float, bool]], size: int = BIN_SIZE
     return _bins(smoothed, size)
 
 
-def calibration_error_official(answers: Sequence[tuple[float, bool]]) -> float:
+def calibration_error_official(answers: Sequence[tuple[float, bool]]) -> float | None:
     """The leaderboard's formula, which skips the most confident bin and so needs two of them."""
     if len(answers) < 2 * BIN_SIZE:
-        return math.nan
+        return None
     return _rms_gap(_bins(sorted(answers, key=lambda answer: answer[0]), BIN_SIZE)[:-1], len(answers))
 
 
@@ -152,19 +175,46 @@ class Paired(NamedTuple):
     low: float
     high: float
     p_value: float
-    detectable: float  # the true difference that this many questions would find 80% of the time
 
 
-def paired(differences: Sequence[float]) -> Paired:
-    """Compare two runs from their per-question differences."""
+def paired(differences: Sequence[float], shift: float = 0, variance: float = 0) -> Paired:
+    """Compare two runs from their per-question differences. `shift` is added to their mean, and has this variance."""
     count, difference = len(differences), fmean(differences)
     # Half a win, half a loss and one tie are added to the spread (Agresti and Min, 2005), so that
     # runs that never disagree do not get an interval of no width.
     centre = difference * count / (count + 2)
-    error = math.sqrt(((math.fsum(d * d for d in differences) + 1) / (count + 2) - centre**2) / (count + 2))
-    z, z_power = NormalDist().inv_cdf(1 - ALPHA / 2), NormalDist().inv_cdf(POWER)
-    low, high = max(-1.0, centre - z * error), min(1.0, centre + z * error)
-    return Paired(difference, low, high, sign_flip_p(differences), min(1.0, (z + z_power) * error))
+    error = math.sqrt(((math.fsum(d * d for d in differences) + 1) / (count + 2) - centre**2) / (count + 2) + variance)
+    reach = NormalDist().inv_cdf(1 - ALPHA / 2) * error
+    p_value = 2 * NormalDist().cdf(-abs(centre + shift) / error) if variance else sign_flip_p(differences)
+    return Paired(difference + shift, max(-1.0, centre + shift - reach), min(1.0, centre + shift + reach), p_value)
+
+
+def detectable(differences: Sequence[float], tests: int = 1, variance: float = 0) -> float:
+    """The true difference that the exact test finds 80% of the time, as one of so many tests. 1 if there is none.
+
+    The runs are taken to disagree by chance as often as these did, in steps of their usual size, and the difference to
+    come on top of that. `variance` is that of a shift, as for `paired`.
+    """
+    import numpy as np
+    from scipy.stats import binom
+
+    count, total = len(differences), math.fsum(map(abs, differences))
+    step = math.fsum(d * d for d in differences) / total if total else 1
+    noise, level = total / step / count, ALPHA / tests / 2
+
+    def power(gap: float) -> float:
+        moved = min(1.0, noise + gap)
+        flips = binom.ppf((np.arange(40) + 0.5) / 40, count, moved)
+        return float(binom.sf(binom.isf(level, flips, 0.5), flips, min(1.0, (1 + gap / moved) / 2)).mean())
+
+    low, high = 0.0, 1.0
+    if power(high) < POWER:
+        return 1.0
+    while high - low > high / 200:
+        middle = (low + high) / 2
+        low, high = (middle, high) if power(middle) < POWER else (low, middle)
+    z = NormalDist().inv_cdf(1 - level) + NormalDist().inv_cdf(POWER)
+    return min(1.0, math.hypot(high * step, z * math.sqrt(variance)))
 
 
 def sign_flip_p(differences: Sequence[float]) -> float:
@@ -194,8 +244,10 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def cohens_kappa(pairs: Sequence[tuple[bool, bool]]) -> float:
-    """Agreement beyond chance. NaN where chance alone gives full agreement."""
-    first, second = mean(a for a, _ in pairs), mean(b for _, b in pairs)
+def cohens_kappa(pairs: Sequence[tuple[bool, bool]]) -> float | None:
+    """Agreement beyond chance. None where chance alone gives full agreement."""
+    if not pairs:
+        return None
+    first, second = fmean(a for a, _ in pairs), fmean(b for _, b in pairs)
     chance = first * second + (1 - first) * (1 - second)
-    return (mean(a == b for a, b in pairs) - chance) / (1 - chance) if chance < 1 else math.nan
+    return (fmean(a == b for a, b in pairs) - chance) / (1 - chance) if chance < 1 else None

@@ -7,6 +7,7 @@ import pytest
 
 from inspect_benchmarks import prices
 
+from .forking import fork_shards
 from .servers import ModelServer, Response, Server
 from .web import Web
 
@@ -15,7 +16,7 @@ PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 
 
 @pytest.fixture(autouse=True)
-def isolated(monkeypatch, tmp_path):
+def isolated(monkeypatch, tmp_path, request):
     """No test sees a real key, cache or service, whatever the developer's shell holds."""
     for name in list(os.environ):
         if (
@@ -34,6 +35,8 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setattr("inspect_ai.model._model_info._custom_models", {})  # and its prices
     monkeypatch.setattr("inspect_ai.model._model_info._result_cache", {})
     prices.listing.cache_clear()
+    if not request.node.get_closest_marker("real_shards"):
+        fork_shards(monkeypatch)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inspect_benchmarks.results.projection import project
+from inspect_benchmarks._record.projection import project
 
 QUESTIONS = 2158
 CAP = 32_000  # tokens

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inspect_benchmarks import figures, stats
-from inspect_benchmarks.figures import ACCEPTED, REJECTED, Attempt
-from inspect_benchmarks.results.sampling import draw_order
+from inspect_benchmarks import stats
+from inspect_benchmarks._commands.report.scores import reviewed_json
+from inspect_benchmarks._commands.review.sampling import draw_order
+from inspect_benchmarks._metrics.attempt import ACCEPTED, REJECTED, Attempt, Label, Review
 
 
 class Setting(NamedTuple):
@@ -53,17 +54,13 @@ def evouna(path):
 
 def reviews(verdicts, draws, labels=100):
     """What a report would show after each seed's sample had been labelled, by the code that draws and reports."""
-    attempts, truth = {}, {}
-    for n, (right, accepted) in enumerate(verdicts):
-        outcome, stratum = ("correct", ACCEPTED) if accepted else ("incorrect", REJECTED)
-        attempts[str(n), 1], truth[str(n), 1] = Attempt(str(n), 1, outcome, accepted, {}, {"stratum": stratum}), right
-    strata = {key: (attempt.facts["stratum"],) for key, attempt in attempts.items()}
+    strata = {(str(n), 1): (ACCEPTED if accepted else REJECTED,) for n, (_, accepted) in enumerate(verdicts)}
     for seed in range(draws):
-        labelled = {
-            key: attempts[key]._replace(facts=attempts[key].facts | {"label": truth[key], "drawn": True})
-            for key in draw_order(strata, seed)[:labels]
-        }
-        yield figures.reviewed(list((attempts | labelled).values()), None)
+        drawn, attempts = set(draw_order(strata, seed)[:labels]), []
+        for (key, (stratum,)), (right, accepted) in zip(strata.items(), verdicts, strict=True):
+            attempts.append(Attempt(*key, "correct" if accepted else "incorrect", {}))
+            attempts[-1].apply(Review(stratum, key in drawn, labels=(Label("", "people", right),) * (key in drawn)))
+        yield reviewed_json(attempts, None)
 
 
 def holding(results, key, truth):

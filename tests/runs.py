@@ -13,7 +13,7 @@ import psutil
 from click.testing import CliRunner
 from inspect_ai.log import list_eval_logs, read_eval_log
 
-from inspect_benchmarks.cli import main
+from inspect_benchmarks._cli import main
 from inspect_benchmarks.report import report
 
 PATIENCE = 1200  # seconds. Only a hang takes so long, so a busy machine fails no test.
@@ -21,7 +21,7 @@ MODEL, JUDGE = "openai-api/lab/model", "openai-api/lab/judge"
 # The command as a terminal starts it: a background job, such as a test run, would inherit an ignored Ctrl-C.
 FOREGROUND = (
     "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-    "from inspect_benchmarks.cli import main; main()"
+    "from inspect_benchmarks._cli import main; main()"
 )
 
 

@@ -13,7 +13,7 @@ import pytest
 from inspect_ai.model import GenerateConfig, get_model
 
 from inspect_benchmarks import hle, mmlu
-from inspect_benchmarks.calls.budget import Account, Budget, Costs, Window
+from inspect_benchmarks.calls.budget import Budget, Costs, Ledger, Window
 from inspect_benchmarks.runner.sharing import Standing, share_out
 
 from .batches import BatchServer, quick_batches
@@ -93,7 +93,7 @@ def account(monkeypatch):
     """As in a shard's process, with a budget of 5 dollars."""
     a_dollar_a_thousand(MODEL)
     budget = Budget(5, ["spent.txt"])
-    monkeypatch.setattr(Account, "current", Account("spent.txt", budget, 5, Costs()))
+    monkeypatch.setattr(Ledger, "current", Ledger("spent.txt", budget, 5, Costs()))
     return budget
 
 

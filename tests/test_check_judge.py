@@ -8,9 +8,9 @@ import pytest
 from inspect_ai.dataset import Sample
 
 import inspect_benchmarks
-from inspect_benchmarks.results.probes.answers import changed_number, clearly_different
-from inspect_benchmarks.results.probes.replies import make_probes
-from inspect_benchmarks.results.probes.trial import probes_for
+from inspect_benchmarks._commands.check_judge.answers import changed_number, clearly_different
+from inspect_benchmarks._commands.check_judge.replies import make_probes
+from inspect_benchmarks._commands.check_judge.trial import probes_for
 
 from .runs import JUDGE, cli, marking, questions, write_rows
 from .servers import fail

@@ -16,7 +16,7 @@ from inspect_ai.solver import generate
 import inspect_benchmarks
 from inspect_benchmarks import apex_shortlist, hle, mmlu
 from inspect_benchmarks._inspect import command
-from inspect_benchmarks.manifest import FORMAT_1_JUDGE
+from inspect_benchmarks._migrations import FORMAT_1_JUDGE
 from inspect_benchmarks.report import compare, report
 
 from .runs import JUDGE, MODEL, cli_json, evaluate, marking, newest_log, questions, reported, shell

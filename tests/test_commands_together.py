@@ -25,7 +25,6 @@ from inspect_ai.util import registry_create
 from inspect_benchmarks import hle
 from inspect_benchmarks.report import compare, report
 
-from .forking import fork_shards
 from .money import a_dollar_a_thousand, prices_file
 from .runs import JUDGE, MODEL, cli, questions
 from .world import ANSWER_COST, CHECK_COST, JUDGES, QUESTIONS, VERDICT_COST, World, is_right
@@ -223,8 +222,7 @@ class User(RuleBasedStateMachine):
         assert cost - 1e-9 <= run["cost"] <= cost + CHECK_COST * world.checks.total() + 1e-9
 
 
-def test_the_commands_are_right_in_any_order(monkeypatch):
-    fork_shards(monkeypatch)
+def test_the_commands_are_right_in_any_order():
     a_dollar_a_thousand(MODEL, JUDGE, OTHER)
     chosen = settings(
         max_examples=int(os.environ.get("SEQUENCES", "12")),

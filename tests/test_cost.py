@@ -10,8 +10,8 @@ from inspect_ai.log import write_eval_log
 from inspect_ai.model import ModelCost, ModelInfo, ModelUsage, get_model, set_model_info
 
 from inspect_benchmarks import hle, mmlu, prices
+from inspect_benchmarks._record.projection import project
 from inspect_benchmarks.report import regrade, report
-from inspect_benchmarks.results.projection import project
 
 from .money import a_dollar_a_thousand, billed, costing
 from .reply_lengths import CAP, LENGTHS, pilots

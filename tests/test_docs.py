@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import inspect_benchmarks
-from inspect_benchmarks.cli import main
+from inspect_benchmarks._cli import main
 
 from .runs import evaluate
 

@@ -8,8 +8,8 @@ import pytest
 from inspect_ai.log import read_eval_log
 
 import inspect_benchmarks
-from inspect_benchmarks.results.imported.files import read_records
-from inspect_benchmarks.results.imported.joining import join
+from inspect_benchmarks._commands.grade.files import read_records
+from inspect_benchmarks._commands.grade.joining import join
 
 from .replay import OPUS
 from .runs import JUDGE, cli, cli_json, evaluate, fair_judge, grade, grades, item, questions, reported, write_rows

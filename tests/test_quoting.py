@@ -7,7 +7,7 @@ from urllib.parse import quote_plus
 import pytest
 from inspect_ai.tool import ToolError
 
-from inspect_benchmarks.tools import copied_span, quoted_span
+from inspect_benchmarks.tools._quoting import copied_span, quoted_span
 
 from .runs import cli, cli_json, questions
 from .servers import Response, call

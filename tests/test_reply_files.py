@@ -8,9 +8,9 @@ import pytest
 from inspect_ai.log import read_eval_log
 
 import inspect_benchmarks
+from inspect_benchmarks._commands.grade.files import read_records
 from inspect_benchmarks.data.rows import DataError
-from inspect_benchmarks.results.imported.files import read_records
-from inspect_benchmarks.solvers.replay import Said
+from inspect_benchmarks.solvers.replay import Recorded
 
 from .runs import grades, questions, write_rows
 from .test_importing import CHOICES, DOCS, ITEMS, by_logprob, imported, joined, refusal, sample
@@ -190,7 +190,7 @@ def test_a_failed_call_is_ungraded_whatever_its_response_holds_and_an_overflow_i
 @pytest.mark.parametrize("reason", ["length", "Length.", "ｌｅｎｇｔｈ", "FinishReason.MAX_TOKENS", "model_length"])
 def test_a_cut_off_reply_is_known_however_its_reason_is_spelt(reason):
     file = write_rows("replies.jsonl", [{"id": "q0", "response": "So", "finish_reason": reason}])
-    assert [record.reply for record in read_records([Path(file)], "m")] == [Said("So", "max_tokens")]
+    assert [record.reply for record in read_records([Path(file)], "m")] == [Recorded("So", "max_tokens")]
 
 
 def test_filters_with_no_name_are_one_epoch(items):

@@ -65,6 +65,7 @@ def test_a_log_that_cannot_be_read_for_a_while_is_left_as_it_is(lab, monkeypatch
     assert cli(*apex(3)).exit_code == 0 and Counter(map(item, lab.chats("model"))) == Counter([0, 1, 2, 2])
 
 
+@pytest.mark.real_shards
 def test_a_killed_shard_of_a_priced_model_loses_no_answer(lab):
     def deadly(chat):
         if len(lab.chats("model")) == 4:
@@ -94,20 +95,12 @@ def test_a_shard_that_can_write_no_more_loses_no_answer(lab):
     assert cli(*command).exit_code == 0 and max(Counter(map(item, lab.chats("model"))).values()) == 1
 
 
-@pytest.mark.parametrize(
-    ("model", "address", "kept"),
-    [
-        (MODEL, "http://127.0.0.1:1/v1", False),
-        (MODEL, "https://lab.example/v1", True),
-        ("openai/gpt-6-astra", "http://127.0.0.1:1/v1", True),
-        ("anthropic/claude-opus-5-5", None, True),
-        ("hf/some/model", None, False),
-    ],
-)
-def test_the_crash_buffer_is_off_only_where_answers_are_free(model, address, kept):
-    passed = (f"--model-base-url={address}",) if address else ()
-    plan = make_plan(Request("mmlu", model, 1, "logs", task_arguments=("dataset_name=sample",), passed=passed))
-    assert ("--no-log-realtime" not in plan.shards[0].options) == kept
+@pytest.mark.parametrize("tools", [False, True])
+def test_the_crash_buffer_is_kept_only_with_tools_whose_calls_cannot_be_replayed(tools):
+    arguments = ("dataset_name=sample", f"tools={'web_fetch' if tools else 'false'}")
+    assert (
+        "--no-log-realtime" not in make_plan(Request("hle", MODEL, task_arguments=arguments)).shards[0].options
+    ) == tools
 
 
 def log_of(model, *passed):

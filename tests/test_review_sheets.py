@@ -5,8 +5,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from inspect_benchmarks._commands.review.sheets import Shown, read_sheet, write_sheet
 from inspect_benchmarks.data.rows import DataError
-from inspect_benchmarks.results.sheets import Shown, read_sheet, write_sheet
 
 from .runs import shell
 

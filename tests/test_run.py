@@ -67,6 +67,7 @@ def assert_same_as_one_process(**options):
     assert metrics(merged()) == pytest.approx(metrics(single), nan_ok=True)
 
 
+@pytest.mark.real_shards
 def test_shards_give_the_samples_and_metrics_of_one_process_and_share_the_connections(lab):
     lock, active, overlapped = threading.Lock(), Counter(), threading.Event()
 
@@ -138,6 +139,7 @@ def test_stopping_the_command_loses_no_finished_answer(lab, how):
     assert Counter(map(item, lab.chats("model"))) == Counter([*range(6), 3])
 
 
+@pytest.mark.real_shards
 def test_a_killed_shard_is_restarted_and_with_the_crash_buffer_loses_nothing(lab):
     def deadly(chat):
         if len(lab.chats("model")) == 4:

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from inspect_benchmarks import hle
-from inspect_benchmarks.calls.budget import Account, Budget, Costs
+from inspect_benchmarks.calls.budget import Budget, Costs, Ledger
 from inspect_benchmarks.runner import settings
 from inspect_benchmarks.runner.pairs import make_plans
 from inspect_benchmarks.runner.plan import Request, make_plan
 from inspect_benchmarks.runner.spending import budget_for
-from inspect_benchmarks.solvers.monitor import REHEARSED, Orders
+from inspect_benchmarks.solvers.monitor import ShardConfig
 
 from .money import a_dollar_a_thousand, billed, prices_file
 from .runs import (
@@ -31,8 +31,11 @@ SAMPLE = "dataset_name=sample"
 
 
 def plans_of(tasks, *arguments, model=MODEL, **request):
-    first, *passed = tasks.split()
-    return make_plans(Request(first, model, 2, "logs", task_arguments=arguments, passed=tuple(passed), **request))
+    names, _, options = tasks.partition(" -")
+    passed = tuple(f"-{options}".split()) if options else ()
+    return make_plans(
+        Request("", "", task_arguments=arguments, passed=passed, **request), names.split(), model.split(",")
+    )
 
 
 def test_each_pair_is_the_run_that_it_would_be_alone():
@@ -109,10 +112,10 @@ def by_task():
 @pytest.mark.parametrize(("rehearsal", "calls"), [("no calls", 0), ("judge", 1)])
 def test_a_rehearsal_asks_no_question_and_pays_for_its_check(lab, monkeypatch, rehearsal, calls):
     a_dollar_a_thousand(MODEL, JUDGE)
-    orders, budget = Orders(rehearsal=rehearsal), Budget(3, ["spent.txt"])
-    monkeypatch.setattr(Orders, "current", orders)
-    monkeypatch.setattr(Account, "current", Account("spent.txt", budget, 3, Costs()))
-    assert REHEARSED in evaluate(hle(questions(3), judge_model=JUDGE)).error.message and orders.rehearsed
+    orders, budget = ShardConfig(preflight=rehearsal), Budget(3, ["spent.txt"])
+    monkeypatch.setattr(ShardConfig, "current", orders)
+    monkeypatch.setattr(Ledger, "current", Ledger("spent.txt", budget, 3, Costs()))
+    assert "(preflight)" in evaluate(hle(questions(3), judge_model=JUDGE)).error.message and orders.passed_preflight
     assert (len(lab.requests), budget.spent()) == (calls, 0.005 * calls)
 
 

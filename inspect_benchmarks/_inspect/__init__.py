@@ -3,6 +3,7 @@
 from .batches import SentBatches, is_batching, mend_batchers
 from .commands import command, load_task_file, load_tasks, parse_arguments, resuming, task_parameters
 from .errors import failure_of, logged_failure, was_cancelled
+from .logs import run_coroutine, sample_reader, sample_writer, score_sample
 from .models import (
     active_model,
     address_of,
@@ -58,9 +59,13 @@ __all__ = [
     "probe_scorer",
     "replace_default_cap",
     "resuming",
+    "run_coroutine",
     "sample_question",
+    "sample_reader",
     "sample_tools",
+    "sample_writer",
     "score_names",
+    "score_sample",
     "step_name",
     "steps_of",
     "task_parameters",

@@ -62,7 +62,7 @@ def resuming(location: str | None, metadata: Mapping[str, Any]) -> Iterator[None
         started = dict(metadata)
         if location:
             options["tasks"] = previous = _previous_task(location, options["tasks"][0], options["task_args"])
-            started |= previous.log.eval.metadata or {}
+            started = (previous.log.eval.metadata or {}) | started
         return evaluate(**options | {"metadata": (options["metadata"] or {}) | started})
 
     module.eval = resume

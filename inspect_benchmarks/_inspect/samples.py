@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from inspect_ai.event import ErrorEvent, InfoEvent, LoggerEvent, ModelEvent, SampleInitEvent, SampleLimitEvent
 from inspect_ai.log import transcript
-from inspect_ai.model import Model, active_model_event_id
+from inspect_ai.model import Model, ModelCall, active_model_event_id
 from inspect_ai.solver import TaskState
 from inspect_ai.tool import Tool
 
+from .._errors import RunStopped
 from .._keys import masked
 from ..faults import Failure
 from .errors import error_kinds, logged_failure, wraps_request
@@ -17,6 +18,7 @@ from .errors import error_kinds, logged_failure, wraps_request
 class History(NamedTuple):
     calls: list[ModelEvent]  # of the model under test
     other_calls: list[ModelEvent]
+    latest_calls: list[ModelEvent]  # those of the others that the running scorers have made
     notes: list[InfoEvent]
     error: Failure | None  # what ended the solvers, if anything did
     limit: str | None
@@ -28,12 +30,13 @@ def history(state: TaskState) -> History:
     other_calls: list[ModelEvent] = []
     notes, model = [], str(state.model)
     error = limit = None
-    scoring = False
+    scoring, earlier = False, 0
     for event in transcript().events:
         if event.event == "span_begin" and event.name == "solvers":
             other_calls += calls
             calls = []
-        scoring = scoring or (event.event == "span_begin" and event.name == "scorers")
+        if event.event == "span_begin" and event.name == "scorers":
+            scoring, earlier = True, len(other_calls)
         if isinstance(event, ModelEvent):
             (other_calls if scoring or event.model != model or event.role == "grader" else calls).append(event)
         elif isinstance(event, InfoEvent):
@@ -42,13 +45,13 @@ def history(state: TaskState) -> History:
             error = _sample_failure(event.error.message, calls)
         elif isinstance(event, SampleLimitEvent) and not scoring:
             limit = f"{event.type}_limit"
-    return History(calls, other_calls, notes, error, limit)
+    return History(calls, other_calls, other_calls[earlier:], notes, error, limit)
 
 
 def _sample_failure(message: str, calls: list[ModelEvent]) -> Failure:
     """Where a call's error ended the sample as it was, the call has more to say than the error."""
     cause = calls[-1].error if calls else None
-    if cause and (wraps_request(message) or cause in message):
+    if cause and not RunStopped.parse(message) and (wraps_request(message) or cause in message):
         message = cause + error_kinds(calls[-1].call.response if calls[-1].call else None)
     return logged_failure(masked(message))
 
@@ -64,9 +67,9 @@ def current_call() -> ModelEvent | None:
     return next((e for e in transcript().pending_events if isinstance(e, ModelEvent) and e.uuid == uuid), None)
 
 
-def finish_reason(call: ModelEvent) -> str | None:
+def finish_reason(raw: ModelCall | None) -> str | None:
     """The server's own word, where Inspect says `unknown`. It keeps raw replies for a sample's first calls only."""
-    match call.call and call.call.response:
+    match raw and raw.response:
         case {"choices": [{"finish_reason": str(reason)}, *_]}:
             return reason
     return None

@@ -38,7 +38,7 @@ async def probe_scorer(may_call: Callable[[list[Model]], bool]) -> None:
 
 
 class Monitor(Protocol):
-    fault: str | None
+    stop: RunStopped | None
 
     async def before_sample(self) -> None: ...
 
@@ -67,17 +67,17 @@ class Watchdog:
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
         monitor = self._monitor
-        if monitor and not monitor.fault:
+        if monitor and not monitor.stop:
             await monitor.before_sample()
         # Skipping the rest, and raising only at the end, lets the samples in flight finish.
-        return EarlyStop(id=id, epoch=epoch) if monitor and monitor.fault else None
+        return EarlyStop(id=id, epoch=epoch) if monitor and monitor.stop else None
 
     async def complete_sample(self, id: str | int, epoch: int, scores: dict[str, SampleScore]) -> None:
         pass
 
     async def complete_task(self) -> dict[str, JsonValue]:
-        if (monitor := self._monitor) and monitor.fault:
-            raise RunStopped(monitor.fault)
+        if (monitor := self._monitor) and monitor.stop:
+            raise monitor.stop
         return {}
 
     def begin(self) -> None:

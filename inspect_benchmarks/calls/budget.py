@@ -13,9 +13,11 @@ from inspect_ai.event import ModelEvent
 from inspect_ai.log import Transcript, transcript
 from inspect_ai.model import Model
 
+from .._errors import RunStopped
 from ..prices import PRICE, is_priced, price_of
+from .journal import REPLAYED
 
-SPENT = "The budget is spent. A higher --budget resumes the run."
+BY_JUDGE = b" judge"  # ends the ledger's line for any call but those of the model under test
 ROUNDING = 1e-9  # dollars
 CAUTION = 30  # the reserve allows for so many more samples like the dearest, beside those known
 
@@ -42,7 +44,10 @@ class Budget:
                 lines, newline, _ = file.read().rpartition(b"\n")  # the rest is still being written
         except FileNotFoundError:
             return dollars
-        self._read[ledger] = size + len(lines + newline), dollars + sum(map(float, lines.split()))
+        self._read[ledger] = (
+            size + len(lines + newline),
+            dollars + sum(map(float, lines.replace(BY_JUDGE, b"").split())),
+        )
         return self._read[ledger][1]
 
 
@@ -107,24 +112,24 @@ class Window:
             self.known.add(self._costs.pop(finished))
 
 
-class BudgetSpent(RuntimeError):
-    """Ends a sample between two turns, as an error, so that a resumed run asks it again."""
+def budget_spent() -> RunStopped:
+    return RunStopped("The budget is spent. A higher --budget resumes the run.", "budget")
 
 
-class Account:
+class Ledger:
     """A shard's spending. It is kept with or without a budget, as a later start may bring one.
 
     Args:
-        ledger: The file that only this shard writes.
+        file: The file that only this shard writes.
         allowance: The sum that this file may reach, which is the shard's share of the budget.
         costs: Of the samples that earlier starts finished.
     """
 
-    current: ClassVar["Account | None"] = None  # in a shard's process. Under `inspect eval` there is none.
+    current: ClassVar["Ledger | None"] = None  # in a shard's process. Under `inspect eval` there is none.
 
-    def __init__(self, ledger: str, budget: Budget | None, allowance: float, costs: Costs) -> None:
+    def __init__(self, file: str, budget: Budget | None, allowance: float, costs: Costs) -> None:
         self.fault: str | None = None  # why the budget cannot be kept
-        self._ledger, self._budget, self._allowance, self._window = ledger, budget, allowance, Window(costs)
+        self._file, self._budget, self._allowance, self._window = file, budget, allowance, Window(costs)
         self._paid: WeakKeyDictionary[Transcript, float] = WeakKeyDictionary()  # by each sample since it was admitted
         self._tickets: dict[asyncio.Task[Any] | None, object] = {}  # of the samples in flight, in the window
         self._queue, self._ended = anyio.Lock(), anyio.Event()
@@ -153,7 +158,7 @@ class Account:
         return True
 
     def _has_room(self, budget: Budget) -> bool:
-        left = min(self._allowance - budget.sum_of(self._ledger), budget.limit - budget.spent())
+        left = min(self._allowance - budget.sum_of(self._file), budget.limit - budget.spent())
         return not budget.is_spent() and self._window.has_room(left)
 
     def release(self, cost: float | None = None) -> None:
@@ -167,9 +172,9 @@ class Account:
         """Before each call of the model under test. No sample may pass the budget, or a whole pair's share of it."""
         paid, budget = self._paid.get(transcript()), self._budget
         if budget and paid and (budget.is_spent() or paid >= budget.limit / budget.pairs):
-            raise BudgetSpent(SPENT)
+            raise budget_spent()  # as an error, so that a resumed run asks the sample again
 
-    def charge(self, call: ModelEvent, dollars: float | None) -> None:
+    def charge(self, call: ModelEvent, dollars: float | None, answering: bool) -> None:
         if dollars is None and self._budget:
             self.fault = f"--budget cannot be kept: {call.model} has no known price, or its server counts no tokens."
         if not dollars:
@@ -178,19 +183,19 @@ class Account:
             self._paid[sample] += dollars
             self._window.known.most = max(self._window.known.most, self._paid[sample])
         try:
-            with open(self._ledger, "a") as file:
+            with open(self._file, "ab") as file:
                 fcntl.flock(file, fcntl.LOCK_EX)  # appending alone is not enough on NFS
-                file.write(f"{dollars!r}\n")
+                file.write(repr(dollars).encode() + (b"" if answering else BY_JUDGE) + b"\n")
         except OSError as error:
             if self._budget:
-                self.fault = f"--budget cannot be kept, as {self._ledger} cannot be written: {error}"
+                self.fault = f"--budget cannot be kept, as {self._file} cannot be written: {error}"
 
     def settle(self, calls: Sequence[ModelEvent], answered: bool) -> None:
-        """When a sample ends. One that failed, or came from the cache, says nothing of what the next will cost."""
+        """When a sample ends. One that failed, or was not paid for now, says nothing of what the next will cost."""
         for call in calls:
             if PRICE not in (call.metadata or {}):  # no meter saw it
-                self.charge(call, price_of(call))
-        typical = answered and not any(call.cache == "read" for call in calls)
+                self.charge(call, price_of(call), answering=call.origin != "scorer")
+        typical = answered and not any(call.cache == "read" or REPLAYED in (call.metadata or {}) for call in calls)
         self.release(self._paid.get(transcript(), 0) if typical else None)
 
 

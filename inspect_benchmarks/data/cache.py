@@ -20,11 +20,15 @@ def write_atomically(path: Path, content: bytes) -> None:
         os.replace(partial, path)
 
 
-def image_folder() -> Path:
+def cache_folder() -> Path:
     import platformdirs
 
     root = os.environ.get("INSPECT_BENCHMARKS_CACHE") or platformdirs.user_cache_dir("inspect_benchmarks")
-    return Path(root).expanduser().absolute() / "images"
+    return Path(root).expanduser().absolute()
+
+
+def image_folder() -> Path:
+    return cache_folder() / "images"
 
 
 def store_image(path: Path, content: bytes) -> Path:

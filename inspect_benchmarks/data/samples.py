@@ -54,6 +54,6 @@ def _input(sample: Sample) -> list[str]:
         return [sample.input]
     parts = [part for message in sample.input for part in message.content_list]
     return [
-        sample.input[0].text,
+        *(message.text for message in sample.input),
         *(Path(part.image).name for part in parts if isinstance(part, ContentImage)),
     ]

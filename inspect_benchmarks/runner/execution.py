@@ -7,44 +7,37 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import NamedTuple
 
-from inspect_ai import Epochs, task_with
-from inspect_ai.log import (
-    EvalLog,
-    ShardSetError,
-    merge_eval_log_shards,
-    read_eval_log,
-    read_eval_log_sample_summaries,
-    write_eval_log,
-)
+from inspect_ai.log import EvalLog, ShardSetError, read_eval_log_sample_summaries
 from rich.console import Console
 
 from .. import faults, prices
-from .._errors import RunStopped
-from .._inspect import logged_failure, was_cancelled
-from ..calls.budget import SPENT, Budget
-from ..figures import outcome_rates
-from ..results.discovery import find_runs
-from ..results.runs import read_run
-from ..scorers.policy import OUTCOME, is_from
+from .._commands.regrade.scorer import advice_on
+from .._inspect import logged_failure
+from .._migrations import stop_of
+from .._record.folding import runs_around
+from .._record.run import Run
+from ..calls.budget import Budget
+from ..scorers.judge import JudgeSpec
+from .merging import merge
 from .plan import Plan
-from .rehearsal import rehearse
+from .preflight import preflight
 from .rounds import Rounds
-from .shard import Shard, is_complete, last_words, latest_log
+from .shard import Shard, is_complete, latest_log, stderr_tail
 from .spending import budget_for
 
 
 class _Problem(NamedTuple):
     text: str
-    passing: bool = False  # whether the same command may get past it
+    transient: bool = False  # whether the same command may get past it
 
 
 class _Conclusion(NamedTuple):
-    logs: list[str]
+    run: Run | None
     problems: list[_Problem]
 
 
 class Outcome(NamedTuple):
-    logs: list[str]
+    runs: list[Run]
     problems: list[str]  # empty when the result is complete
     budget: Budget | None
 
@@ -81,11 +74,14 @@ def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) ->
         if not waiting:
             Console(stderr=True).print("This run has already finished. Pass --name or --log-dir to make another.")
         else:
-            if _needs_rehearsal(waiting, budget):
-                rehearse(waiting, executor, budget)
+            if _needs_preflight(waiting, budget):
+                preflight(waiting, executor, budget)
             rounds.run()
             _check_started(waiting)
-        ends = {plan: _conclude(plan, rounds) if plan in waiting else _finished(plan) for plan in plans}
+        ends = {
+            plan: _conclude(plan, rounds) if plan in waiting else _finished(plan, runs_around(plan.log)[0])
+            for plan in plans
+        }
     said = [_summary(plan, end.problems, titled=len(plans) > 1) for plan, end in ends.items() if end.problems]
     unfinished = [problem for plan, end in ends.items() if not plan.is_finished for problem in end.problems]
     if rounds.held and budget and not rounds.interrupted:
@@ -93,11 +89,11 @@ def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) ->
             f"Stopped at the budget of {prices.dollars(budget.limit)}. "
             "Run the same command with a higher --budget to resume."
         )
-    elif rounds.interrupted or (unfinished and all(problem.passing for problem in unfinished)):
+    elif rounds.interrupted or (unfinished and all(problem.transient for problem in unfinished)):
         said += ["Run the same command again to resume."] if not all(plan.is_finished for plan in plans) else []
-    elif unfinished and any(end.logs for plan, end in ends.items() if not plan.is_finished):
+    elif unfinished and any(end.run for plan, end in ends.items() if not plan.is_finished):
         said.append("Every finished answer is kept. Once the cause is fixed, the same command resumes the run.")
-    return Outcome([log for end in ends.values() for log in end.logs], said, budget)
+    return Outcome([end.run for end in ends.values() if end.run], said, budget)
 
 
 def _summary(plan: Plan, problems: list[_Problem], titled: bool) -> str:
@@ -106,7 +102,7 @@ def _summary(plan: Plan, problems: list[_Problem], titled: bool) -> str:
     return "\n".join(f"{plan.title}: {text}" if titled else text for text in reversed(causes.values()))
 
 
-def _needs_rehearsal(plans: Sequence[Plan], budget: Budget | None) -> bool:
+def _needs_preflight(plans: Sequence[Plan], budget: Budget | None) -> bool:
     """A pair checks itself before its first question, which is too late only if another has run by then."""
     if budget and budget.is_spent():
         return False
@@ -116,9 +112,9 @@ def _needs_rehearsal(plans: Sequence[Plan], budget: Budget | None) -> bool:
 def _check_started(plans: Sequence[Plan]) -> None:
     """A run that its own checks stopped before the first question had bad input."""
     headers = [latest_log(shard) for plan in plans for shard in plan.shards]
-    causes = [header.error.message for header in headers if header and header.error and not _has_samples(header)]
-    if len(causes) == len(headers) and causes[0].startswith(RunStopped.PREFIX) and SPENT not in causes[0]:
-        raise ValueError(causes[0].removeprefix(RunStopped.PREFIX))
+    stops = [stop_of(header) if header and header.error and not _has_samples(header) else None for header in headers]
+    if all(stop and stop.code == "fault" for stop in stops):
+        raise ValueError(str(stops[0]))
 
 
 def _has_samples(header: EvalLog) -> bool:
@@ -130,23 +126,13 @@ def _conclude(plan: Plan, rounds: Rounds) -> _Conclusion:
     failed = {shard: problem for shard in plan.shards if (problem := _problem(shard, headers[shard], rounds))}
     problems = [problem for shard, problem in failed.items() if shard not in rounds.held]
     if not (logs := list(filter(None, headers.values()))):
-        return _Conclusion([], problems or [_Problem("No question was asked, as the budget did not reach so far.")])
-    for header in logs:
-        _drop_cancelled(header)
+        return _Conclusion(None, problems or [_Problem("No question was asked, as the budget did not reach so far.")])
     try:
-        merged = _merge(plan, logs[0], complete=not failed)
+        run = merge(plan, logs, complete=not failed)
     except ShardSetError as error:
         unmerged = _Problem(f"The shards in {plan.log.with_suffix('.shards')} cannot be merged: {error}")
-        return _Conclusion([], [*problems, unmerged])
-    return _Conclusion([str(plan.log)], problems) if failed or _is_all_graded(merged) else _finished(plan)
-
-
-def _is_all_graded(merged: EvalLog) -> bool:
-    """By its metrics, which saves reading every summary."""
-    scores = merged.results.scores if merged.results else []
-    return any(
-        is_from(s.scorer, OUTCOME) and "ungraded" in s.metrics and not s.metrics["ungraded"].value for s in scores
-    )
+        return _Conclusion(None, [*problems, unmerged])
+    return _Conclusion(run, problems) if failed or not run else _finished(plan, run)
 
 
 @contextlib.contextmanager
@@ -167,54 +153,26 @@ def _problem(shard: Shard, header: EvalLog | None, rounds: Rounds) -> _Problem |
         return None
     if future and not future.cancelled() and future.exception():
         return _Problem(f"{name} could not be run: {future.exception()!r}")
-    if not header or (shard in rounds.stale and last_words(shard)):  # an older log says nothing of this start
-        return _Problem(f"{name} did not start. {last_words(shard)}", rounds.interrupted)
+    if not header or (shard in rounds.stale and stderr_tail(shard)):  # an older log says nothing of this start
+        return _Problem(f"{name} did not start. {stderr_tail(shard)}", rounds.interrupted)
     if header.status == "success":
         errors = [sample.error for sample in read_eval_log_sample_summaries(header.location) if sample.error]
         failures = [logged_failure(error) for error in errors]
-        first = next((failure for failure in failures if not _may_pass(failure)), failures[0] if failures else None)
+        first = next((failure for failure in failures if not _is_transient(failure)), failures[0] if failures else None)
         said = f"{name}: {len(errors):,} samples ended in an error. The first: {first}"
-        return _Problem(said, first is None or _may_pass(first))
+        return _Problem(said, first is None or _is_transient(first))
     if header.error:
         return _Problem(f"{name} did not finish: {header.error.message}")
-    return _Problem(f"{name} did not finish: {header.status}", passing=True)
+    return _Problem(f"{name} did not finish: {header.status}", transient=True)
 
 
-def _may_pass(failure: faults.Failure) -> bool:
+def _is_transient(failure: faults.Failure) -> bool:
     """Whether asking again may be enough. An error with no status, unless it is of the connection, is not known to."""
     fault = faults.classify(failure)
     unreachable = failure.status or re.search("Connect|Timeout|time limit", failure.text)
     return fault is faults.ABORTED or (fault is faults.UNAVAILABLE and bool(unreachable))
 
 
-def _drop_cancelled(header: EvalLog) -> None:
-    """Inspect refuses to merge a log that has no results and holds a cancelled sample. Such a one has no answer."""
-    if not header.results and any(was_cancelled(s.error) for s in read_eval_log_sample_summaries(header.location)):
-        log = read_eval_log(header.location)
-        log.samples = [
-            sample for sample in log.samples or [] if not (sample.error and was_cancelled(sample.error.message))
-        ]
-        write_eval_log(log, header.location)
-
-
-def _merge(plan: Plan, shard: EvalLog, complete: bool) -> EvalLog:
-    config = shard.eval.config
-    task = task_with(plan.task, epochs=Epochs(config.epochs or 1, config.epochs_reducer))
-    # The shards are what a resumed run continues from, so they go only once nothing is missing.
-    return merge_eval_log_shards(
-        str(plan.log),
-        task,
-        sample_count=plan.questions,
-        allow_incomplete=not complete,
-        delete_shards=complete,
-    ).log
-
-
-def _finished(plan: Plan) -> _Conclusion:
-    """A regrade may since have filled in what the merged log lacks."""
-    merged = read_eval_log(str(plan.log), header_only=True)
-    runs, _ = find_runs([plan.log.parent], family_of=merged)
-    run = next((run for run in runs if len(run.attempts) >= plan.attempts), None) or read_run(merged)
-    share = outcome_rates(run.attempts)["ungraded"]
-    advice = f"{share:.2%} of the answers are ungraded. Run: inspect-benchmarks regrade {run.header.location}"
-    return _Conclusion([run.header.location], [_Problem(advice)] if share and not plan.unscored else [])
+def _finished(plan: Plan, run: Run) -> _Conclusion:
+    advice = [] if plan.unscored else advice_on(run, JudgeSpec.of(run.log.names.arguments))
+    return _Conclusion(run, list(map(_Problem, advice)))

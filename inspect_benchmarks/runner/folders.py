@@ -3,41 +3,42 @@
 import json
 import logging
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from inspect_ai.log import EvalLog, read_eval_log
 
+from .. import _migrations
+from .._inspect import PACKAGE
 from ..data.cache import write_atomically
 from ..scorers.templates import digest
 
 logger = logging.getLogger(__name__)
 
-PLAN_FORMAT = (
-    3  # raise it with any release that changes what a task records, so that `Identity.matches` allows for that
-)
+PLAN_FORMAT = 3  # raise it with any release that changes what a task records, and allow for the older in `_migrations`
 
 
 class Identity(NamedTuple):
     """What tells one run from another."""
 
     settings: dict[str, str]  # a hash of each
-    released: set[str]  # those that a release may change, while the command stays the same
-    derived: set[str]  # those that a release may add
+    metadata: dict[str, Any]  # the task's
+    command: list[str]
+    questions: list[Any]  # the selection, and every id
     weights_changed: float  # when, for a local model
-    of_format_1: Callable[[EvalLog], str]  # the identity that format 1 had for this run, if it wrote the given log
 
     def matches(self, log: Path) -> bool:
         """Whether this is the run that an earlier release planned under that log's name."""
         plan = _plan(log)
         if plan.get("format", PLAN_FORMAT) >= PLAN_FORMAT or self.weights_changed > _plan_file(log).stat().st_mtime:
             return False
-        if plan["format"] == 1:
-            return bool((header := _any_header(log)) and self.of_format_1(header) == plan["identity"])
-        theirs = plan["settings"]
-        names = {*theirs, *self.settings} - self.released - (self.derived - set(theirs))
-        return all(theirs.get(name) == self.settings.get(name) for name in names)
+        if plan["format"] == 2:
+            return _migrations.matches_older_plan(
+                plan, self.settings, self.metadata, self.command[0].startswith(PACKAGE)
+            )
+        header = _any_header(log)
+        older = header and _migrations.format_1_identity(self.command, self.metadata, self.questions, header)
+        return bool(digest(older) == plan["identity"])
 
 
 class Folder(NamedTuple):

@@ -1,6 +1,7 @@
 """Turn a request for several tasks and models into a plan for each pair, as if it had been asked for alone."""
 
 import itertools
+import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +10,11 @@ from typing import NamedTuple
 import yaml
 from inspect_ai import list_tasks
 
+from .._commands.loading import read_arguments, task_spec
 from .._inspect import load_task_file, task_parameters
 from ..data.cache import write_atomically
 from ..scorers.templates import digest
-from . import settings
 from .folders import title_of
-from .loading import task_spec
 from .plan import Plan, Request, make_plan
 
 
@@ -24,16 +24,14 @@ class _Task(NamedTuple):
     parameters: list[str]
 
 
-def make_plans(request: Request) -> list[Plan]:
-    """Model by model. The request's `model` may be a list, and its `passed` may begin with more tasks."""
-    if "://" in request.log_dir:
+def make_plans(request: Request, tasks: Sequence[str], named: Sequence[str]) -> list[Plan]:
+    """Model by model."""
+    if "://" in str(request.log_dir):
         raise ValueError("run takes a log folder on a local or shared file system.")
-    more = list(itertools.takewhile(lambda word: not word.startswith("-"), request.passed))
-    specs = list(dict.fromkeys(map(task_spec, [request.task, *more])))
-    models = list(dict.fromkeys(filter(None, map(str.strip, request.model.split(",")))))
-    if not models:
-        raise ValueError("--model takes a model, or several separated by commas.")
-    requests = _for_each_task(replace(request, passed=request.passed[len(more) :]), specs)
+    specs, models = list(dict.fromkeys(map(task_spec, tasks))), list(dict.fromkeys(filter(None, map(str.strip, named))))
+    if not (specs and models):
+        raise ValueError("run takes one task or more, and --model a model or several separated by commas.")
+    requests = _for_each_task(request, specs)
     plans: list[Plan] = []
     for model, own in itertools.product(models, requests):
         name = request.name
@@ -45,9 +43,10 @@ def make_plans(request: Request) -> list[Plan]:
 
 
 def _for_each_task(request: Request, specs: list[str]) -> list[Request]:
-    config = settings.read_config(request.task_config)
+    in_file = read_arguments((), request.task_config)
+    config = in_file | dict(request.task_args)
     given = [*map(str, config), *map(_name_of, request.task_arguments)]
-    if len(specs) == 1 and not any("." in name for name in given):
+    if len(specs) == 1 and not request.task_args and not any("." in name for name in given):
         return [replace(request, task=specs[0])]
     tasks = list(map(_describe, specs))
     for name in given:
@@ -58,9 +57,11 @@ def _for_each_task(request: Request, specs: list[str]) -> list[Request]:
         arguments = tuple(argument.removeprefix(f"{task.name}.") for argument in chosen)
         own = {name.removeprefix(f"{task.name}."): config[name] for name in _taken_by(task, config)}
         file = request.task_config
-        if own != config:
+        if own != in_file:
             file = str(Path(request.log_dir, ".task-configs", f"{digest(own)[:16]}.yaml").absolute())
-            write_atomically(Path(file), yaml.safe_dump(own, sort_keys=False).encode())
+            write_atomically(
+                Path(file), yaml.safe_dump(json.loads(json.dumps(own, default=str)), sort_keys=False).encode()
+            )
         requests.append(replace(request, task=task.spec, task_arguments=arguments, task_config=file))
     return requests
 

@@ -6,35 +6,28 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset
-from inspect_ai.log import EvalLog
 from inspect_ai.model import ModelCost
 from inspect_ai.util import AdaptiveConcurrency
 from pydantic import ValidationError
 
-from .._inspect import PACKAGE
+from .._commands.loading import build_task, task_spec
 from ..calls.weights import LOCAL_PROVIDERS, stamp_of
-from ..results import format_1
-from ..scorers.templates import digest
+from ..manifest import LOG_FORMAT, WRITTEN_BY
 from ..solvers.monitor import questions_hash
 from . import settings
 from .folders import Identity, find_folder, title_of
-from .loading import build_task, task_spec
 from .shard import Shard
 
 FIXED_CONNECTIONS = 10  # Inspect's default, where they are not adaptive
 BUDGET_SEED = 42  # for a run that a budget may stop, which must then have asked a fair sample
 _NOT_SHARDABLE = ("no_log_samples", "run_config", "model_spec", "detach", "json_output")
-_TUNING = ("max_connections", "adaptive_connections", "max_samples", "max_retries", "timeout", "attempt_timeout")
-_FORMAT_1_METADATA = (
-    *("benchmark", "variant", "dataset", "dataset_split", "dataset_revision", "note", "language", "verified"),
-    *("image_questions_left_out", "blocklist", *format_1.PROTOCOL),
-)
+_DIVIDED = ("limit", "sample_id", "max_connections", "adaptive_connections", "max_samples")  # among the shards
 
 Selection = range | list[str]  # positions in the dataset, or sample ids
 
@@ -43,12 +36,13 @@ Selection = range | list[str]  # positions in the dataset, or sample ids
 class Request:
     task: str
     model: str
-    workers: int
-    log_dir: str
+    workers: int = 2
+    log_dir: str = "logs"
     name: str | None = None
     task_arguments: tuple[str, ...] = ()
+    task_args: Mapping[str, Any] = field(default_factory=dict)
     task_config: str | None = None
-    limit: str | None = None
+    limit: int | str | None = None
     sample_id: str | None = None
     sample_shuffle: int | None = None
     epochs: int | None = None
@@ -58,7 +52,7 @@ class Request:
     max_retries: int | None = None
     timeout: int | None = None
     attempt_timeout: int | None = None
-    log_realtime: bool | None = None  # by default unless the answers are free
+    log_realtime: bool | None = None  # by default only with tools, whose calls no journal can replay
     budget: float | None = None
     passed: tuple[str, ...] = ()  # for `inspect eval`, untouched
 
@@ -69,9 +63,9 @@ class Plan:
     model: str
     log: Path
     shards: list[Shard]
-    trial: Shard  # of one question, for a rehearsal
+    trial: Shard  # of one question, for a preflight
     prices: dict[str, ModelCost]
-    questions: int
+    ids: list[str]  # of its questions, in their order
     attempts: int
     unscored: bool
 
@@ -94,13 +88,13 @@ def make_plan(request: Request, built: Task | None = None) -> Plan:
     `built` is the same task from another model's plan.
     """
     command = _command(request)
-    divided = _flags(**{name: getattr(request, name) for name in ("limit", "sample_id", *_TUNING)})
+    divided = _flags(**{name: getattr(request, name) for name in _DIVIDED})
     options = settings.resolve([*command, *divided])
     _check(options)
     prices, task = settings.prices(options), built or _build(command[0], options)
     metadata, selection = task.metadata or {}, _selection(task, options)
     if request.log_realtime is None:
-        request = replace(request, log_realtime=not settings.is_free(options, metadata))
+        request = replace(request, log_realtime=bool(metadata["manifest"]["tools"]))
     most = min(request.workers, len(selection), *filter(None, map(options.get, ("max_connections", "max_samples"))))
     _tuning(request, options, 0, most)  # refuses bad values before a folder is made
     in_order = selection == range(len(task.dataset)) and "sample_shuffle" not in options
@@ -116,20 +110,21 @@ def make_plan(request: Request, built: Task | None = None) -> Plan:
     order = _order(task, options.get("sample_shuffle", folder.shuffle))
     is_local, epochs = request.model.partition("/")[0] in LOCAL_PROVIDERS, options.get("epochs") or task.epochs or 1
 
+    def ids_of(part: Selection) -> list[str]:
+        return order[part.start : part.stop] if isinstance(part, range) else list(filter(set(part).__contains__, order))
+
     def shard(notes: Path, part: Selection, index: int, count: int) -> Shard:
-        ids = order[part.start : part.stop] if isinstance(part, range) else filter(set(part).__contains__, order)
         return Shard(
             logs=folder.log.with_suffix(".shards") / str(index),
             notes=notes,
             cwd=Path.cwd(),
             options=(*command, *_select(part), *_tuning(request, options, index, count)),
             environment=tuple(settings.environment(options, metadata).items()),
-            metadata=json.dumps(folder.metadata),
-            questions=questions_hash(metadata["dataset_sha256"], ids),
+            metadata=json.dumps(folder.metadata | {WRITTEN_BY: LOG_FORMAT}),
+            questions=questions_hash(metadata["dataset_sha256"], ids_of(part)),
             attempts=len(part) * epochs,
-            task_version=task.version,
             is_local=is_local,
-            introduce=(*prices, *([request.model] if is_local else [])),
+            unlisted=(*prices, *([request.model] if is_local else [])),
             ledger=notes / "spent.txt",
         )
 
@@ -138,28 +133,18 @@ def make_plan(request: Request, built: Task | None = None) -> Plan:
     shards = [shard(notes / str(index), selection[start:end], index, count) for index, (start, end) in enumerate(edges)]
     trial, unscored = shard(notes, selection[:1], 0, 1), options.get("no_score", False)
     return Plan(
-        task, request.model, folder.log, shards, trial, prices, len(selection), len(selection) * epochs, unscored
+        task, request.model, folder.log, shards, trial, prices, ids_of(selection), len(selection) * epochs, unscored
     )
 
 
 def _identity(command: list[str], options: Mapping[str, Any], task: Task, selection: Selection) -> Identity:
-    metadata, ids, began = task.metadata or {}, [sample.id for sample in task.dataset], list(command)
-
-    def of_format_1(header: EvalLog) -> str:
-        """It hashed the command line, and the metadata of a task that was at version 1."""
-        old = {key: value for key, value in metadata.items() if key in _FORMAT_1_METADATA}
-        old |= {key: value for key, value in (header.eval.metadata or {}).items() if key == "blocklist_sha256"}
-        return digest([began, old | {"log_format": 1}, 1, list(selection), ids])
-
+    metadata, questions = task.metadata or {}, [list(selection), [sample.id for sample in task.dataset]]
     weights = stamp_of(options["model"], options["model_args"])
     hashes = settings.identity(
-        options, metadata, task=command[0], version=task.version, questions=[list(selection), ids], weights=weights
+        options, metadata, task=command[0], version=task.version, questions=questions, weights=weights
     )
-    released = {"manifest", "log_format", "default_judge"}
-    released |= {"version"} if command[0].startswith(f"{PACKAGE}/") else set()
-    released |= {"blocklist_sha256"} if metadata.get("blocklist") in ("default", "strict") else set()
     changed = max((nanoseconds / 1e9 for _, _, nanoseconds in weights), default=0)
-    return Identity(hashes, released, {*metadata, "weights"}, changed, of_format_1)
+    return Identity(hashes, metadata, list(command), questions, changed)
 
 
 def _order(task: Task, seed: int | None) -> list[str]:

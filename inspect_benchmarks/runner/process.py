@@ -1,6 +1,6 @@
 """A worker's process: Inspect's own command line for each shard in turn, so that they share one loaded model.
 
-It adds a count of finished samples, an account of the money, and a way to stop.
+It adds a count of finished samples, a ledger of the money, a journal of the replies, and a way to stop.
 """
 
 import contextlib
@@ -20,12 +20,13 @@ from inspect_ai.model import ModelCost, ModelInfo, set_model_info
 
 from .._collector import collect_rarely
 from .._inspect import SentBatches, Watchdog, model_info, resuming
-from ..calls.budget import Account, Budget, Costs
-from ..solvers.monitor import Orders, Rehearsal
+from ..calls.budget import Budget, Costs, Ledger
+from ..calls.journal import Journal
+from ..solvers.monitor import Preflight, ShardConfig
 
 SECONDS_TO_WIND_DOWN = 120
 ARGUMENTS = "INSPECT_BENCHMARKS_SHARD"  # a variable, as a command line would show its keys to every user
-STAND_IN = "mockllm/model"  # for a local model in a rehearsal, which never calls it
+STAND_IN = "mockllm/model"  # for a local model in a preflight, which never calls it
 
 
 class Step(NamedTuple):
@@ -36,13 +37,14 @@ class Step(NamedTuple):
     progress: str
     stop: str
     batches: str
+    journal: str
     ledger: str
     allowance: float
     costs: tuple[int, float, float]
-    introduce: list[str]  # models that Inspect's database may lack
+    unlisted: list[str]  # models that Inspect's database may lack
     resume: str | None = None  # the log to go on from
     finished: int = 0  # samples, by earlier starts
-    rehearsal: Rehearsal | None = None
+    preflight: Preflight | None = None
 
 
 class Worker:
@@ -61,14 +63,15 @@ class Worker:
                 return
             with self._reporting:
                 self._step, Watchdog.samples_ended = step, 0
-            Orders.current = Orders(step.questions, step.rehearsal)
-            Account.current = Account(step.ledger, self._budget, step.allowance, Costs(*step.costs))
+            ShardConfig.current = ShardConfig(step.questions, step.preflight)
+            Ledger.current = Ledger(step.ledger, self._budget, step.allowance, Costs(*step.costs))
             SentBatches.current = SentBatches(Path(step.batches))
+            Journal.current = Journal(Path(step.journal))
             try:
                 _inspect(step)
             finally:
                 self._report()
-            if step.rehearsal and not Orders.current.rehearsed:
+            if step.preflight and not ShardConfig.current.passed_preflight:
                 return
 
     def _report(self) -> None:
@@ -92,10 +95,10 @@ def _inspect(step: Step) -> None:
             stream.flush()
             os.dup2(output.fileno(), stream.fileno())
     # Inspect takes no price for a model that it has not heard of, and loads a second copy of one to look it up.
-    for name in step.introduce:
+    for name in step.unlisted:
         if model_info(name) is None:
             set_model_info(name, ModelInfo())
-    if step.rehearsal:
+    if step.preflight:
         set_model_info(STAND_IN, ModelInfo(cost=ModelCost(**dict.fromkeys(ModelCost.model_fields, 0))))
     sys.argv[1:] = step.command
     with contextlib.suppress(SystemExit):

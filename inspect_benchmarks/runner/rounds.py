@@ -10,7 +10,8 @@ from dataclasses import astuple
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from ..calls.budget import SPENT, Budget
+from .._migrations import stop_of
+from ..calls.budget import Budget
 from .plan import Plan
 from .shard import Shard, Share, is_complete, is_outdated, latest_log, run_shards
 from .sharing import Standing, share_out
@@ -69,7 +70,7 @@ class Rounds:
         header = latest_log(shard)
         if shard in self.stale or not header:
             return budget.is_spent() and not (header and is_complete(header))
-        return bool(header.error and SPENT in header.error.message)
+        return bool((stop := stop_of(header)) and stop.code == "budget")
 
     def _run_round(self, shares: Mapping[Shard, Share]) -> None:
         """A job is one model's Nth shard of each task. So a model has no more shards at once than a pair has alone."""
@@ -120,4 +121,4 @@ def _shares(waiting: Mapping[Shard, Standing], budget: Budget, first: bool) -> d
 
 
 def _is_outdated(shard: Shard) -> bool:
-    return bool((header := latest_log(shard)) and is_outdated(shard, header))
+    return bool((header := latest_log(shard)) and is_outdated(header))

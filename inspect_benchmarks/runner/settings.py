@@ -8,7 +8,6 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlsplit
 
 import click
 import yaml
@@ -16,26 +15,13 @@ from click.core import ParameterSource
 from inspect_ai.model import ModelCost
 from pydantic import Field, TypeAdapter, ValidationError
 
-from .._inspect import command, parse_arguments
+from .._commands.loading import read_arguments
+from .._inspect import command
 from .._keys import SECRET_NAME
-from ..calls.weights import LOCAL_PROVIDERS
-from ..prices import listing
-from ..solvers.monitor import is_judged
+from .._record.settings import Kind, kind_of, without_secrets
 
 SETTING_PREFIX = "INSPECT_EVAL_"
 
-# What only tunes a run is left out of its identity, so that it can be changed on resuming. An option
-# that is not named here is part of it.
-_TUNING = re.compile(
-    r"max_(?:connections|samples|retries|tasks|subprocesses|sandboxes|dataset_memory)|adaptive_connections|\w*timeout"
-    r"|retry_on_error|(?:no_)?log_\w+|display|no_ansi|no_score_display|debug\w*|trace\w*|\w+_server|notification"
-)
-# Among a model's arguments, where `stop_token` and `answer_key` are settings. Any key or token of a header is a secret.
-_SECRET_ARGUMENT = re.compile(
-    r"(?:(?:api|access|secret|private|subscription)[_-]?key|key_id|(?:^|(?:api|access|auth|bearer|hf|session|ad)_)token"
-    r"|secret|password|auth|authorization|cookie)$",
-    re.IGNORECASE,
-)
 _ENDPOINT = re.compile(r"_(?:BASE_URL|ENDPOINT|REGION)$")
 _LAYERED = {
     "task_args": ("t", "task_config"),
@@ -52,28 +38,16 @@ def resolve(arguments: Sequence[str]) -> dict[str, Any]:
         raise ValueError(error.format_message()) from None
     source = context.get_parameter_source
     options = {name: value for name, value in context.params.items() if source(name) is not ParameterSource.DEFAULT}
-    if loose := [pair for pair in options.get("t", ()) if "=" not in pair]:
-        raise ValueError(f"-T takes name=value, not {loose[0]!r}.")
-    try:
-        for name, (pairs, file) in _LAYERED.items():
-            options[name] = parse_arguments(options.pop(pairs, ()), options.pop(file, None))
-        options["model_role"] = [parse_arguments([role]) for role in options.get("model_role", ())]
-        options = parse_arguments((), options.pop("generate_config", None)) | options
-    except Exception as error:
-        raise ValueError(f"The arguments cannot be read: {getattr(error, 'message', error)}") from None
+    for name, (pairs, file) in _LAYERED.items():
+        options[name] = read_arguments(options.pop(pairs, ()), options.pop(file, None))
+    options["model_role"] = [read_arguments([role]) for role in options.get("model_role", ())]
+    options = read_arguments((), options.pop("generate_config", None)) | options
     return options | {"env": dict(pair.partition("=")[::2] for pair in options.get("env", ()))}
-
-
-def read_config(file: str | None) -> dict[str, Any]:
-    try:
-        return parse_arguments((), file)
-    except Exception as error:
-        raise ValueError(f"The arguments cannot be read: {getattr(error, 'message', error)}") from None
 
 
 def prices(options: Mapping[str, Any]) -> dict[str, ModelCost]:
     """Those in --model-cost-config."""
-    return {name: _rates(name, rates) for name, rates in read_config(options.get("model_cost_config")).items()}
+    return {name: _rates(name, rates) for name, rates in read_arguments((), options.get("model_cost_config")).items()}
 
 
 def _rates(model: str, given: object) -> ModelCost:
@@ -95,17 +69,6 @@ def _rates(model: str, given: object) -> ModelCost:
         except ValidationError:
             raise ValueError(f"{place} has no valid price for {name}. It needs {wanted}.") from None
     return ModelCost(**rates)
-
-
-def is_free(options: Mapping[str, Any], metadata: Mapping[str, Any]) -> bool:
-    """Whether a lost answer would cost only time: the model is on this machine, with no price and no judge."""
-    model, address = options["model"], options.get("model_base_url")
-    addresses = [address] if address else list(_endpoints(options, metadata).values())
-    if options.get("model_cost_config") or options["model_role"] or is_judged(metadata):
-        return False
-    if not addresses:
-        return model.partition("/")[0] in (*LOCAL_PROVIDERS, "ollama", "mockllm")
-    return all(urlsplit(a).hostname in ("localhost", "127.0.0.1", "::1") and not listing(model, a) for a in addresses)
 
 
 def environment(options: Mapping[str, Any], metadata: Mapping[str, Any]) -> dict[str, str]:
@@ -131,14 +94,16 @@ def _endpoints(options: Mapping[str, Any], metadata: Mapping[str, Any]) -> dict[
 
 def identity(options: Mapping[str, Any], metadata: Mapping[str, Any], **others: object) -> dict[str, str]:
     """A hash of each setting that a score depends on. No secret goes into any, so a key can be replaced."""
-    own = {name: value for name, value in options.items() if not _TUNING.fullmatch(name)}
+    own = {name: value for name, value in options.items() if kind_of(name) is not Kind.TUNING}
     variables = own.pop("env") | _endpoints(options, metadata)
     verbatim = {f"-T {name}": value for name, value in own.pop("task_args").items()}  # as the log holds them
     for name in ("tasks", "limit", "sample_id"):  # `others` has what these come to
         own.pop(name, None)
     if not own.get("cost_limit"):  # prices then move no score
         own.pop("model_cost_config", None)
-    settings = _public({name: _contents(name, value) for name, value in own.items()}) | _public(variables, SECRET_NAME)
+    variables = {name: value for name, value in variables.items() if not SECRET_NAME.search(name)}
+    given = {name: _contents(name, value) for name, value in own.items()} | variables
+    settings = _normalised(without_secrets(given, to_show=False))
     every = settings | verbatim | dict(metadata) | others
     return {name: _hash(value) for name, value in sorted(every.items()) if value not in ({}, [])}
 
@@ -164,12 +129,12 @@ def _parsed(text: str) -> Any:
         return text
 
 
-def _public(value: Any, secret: re.Pattern[str] = _SECRET_ARGUMENT) -> Any:
+def _normalised(value: Any) -> Any:
+    """The same for 1 and 1.0, and for an address with a last slash and without."""
     if isinstance(value, Mapping):
-        kept = {str(name): item for name, item in value.items() if not secret.search(str(name))}
-        return {k: _public(v, SECRET_NAME if k.endswith(("headers", "query")) else secret) for k, v in kept.items()}
-    if isinstance(value, list | tuple):
-        return [_public(item, secret) for item in value]
-    if isinstance(value, str):  # a URL's password and query
-        return re.sub(r"^(https?://)(?:[^/@]*@)?([^?]*).*", r"\1\2", value).rstrip("/")
+        return {name: _normalised(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_normalised, value))
+    if isinstance(value, str):
+        return value.rstrip("/")
     return int(value) if isinstance(value, float) and value.is_integer() else value

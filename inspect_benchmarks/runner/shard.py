@@ -18,6 +18,7 @@ from typing import NamedTuple
 from inspect_ai.log import EvalLog, read_eval_log, read_eval_log_sample_summaries
 
 from ..calls.budget import Budget, Costs
+from ..manifest import LOG_FORMAT, WRITTEN_BY
 from .process import ARGUMENTS, Step
 from .settings import SETTING_PREFIX
 
@@ -36,9 +37,8 @@ class Shard:
     metadata: str = field(repr=False)  # as JSON: that of the run's start, if that was under an earlier release
     questions: str  # their hash
     attempts: int
-    task_version: int | str
     is_local: bool  # whether its process loads the model
-    introduce: tuple[str, ...]  # a local model, and those in --model-cost-config
+    unlisted: tuple[str, ...]  # models that Inspect may not know: a local one, and those in --model-cost-config
     ledger: Path
 
     @property
@@ -52,6 +52,10 @@ class Shard:
     @property
     def stop(self) -> Path:
         return self.notes / "stop"
+
+    @property
+    def journal(self) -> Path:
+        return self.notes / "replies.txt"
 
     @property
     def batches(self) -> Path:
@@ -94,7 +98,7 @@ def _next_step(shard: Shard, share: Share) -> Step | None:
         return step_of(shard, share)
     finished = sum(not sample.error for sample in read_eval_log_sample_summaries(latest.location))
     shard.progress.write_text(str(finished))
-    if is_complete(latest) and not is_outdated(shard, latest):
+    if is_complete(latest) and not is_outdated(latest):
         return None
     return step_of(shard, share)._replace(resume=latest.location, finished=finished)
 
@@ -108,10 +112,11 @@ def step_of(shard: Shard, share: Share) -> Step:
         progress=str(shard.progress),
         stop=str(shard.stop),
         batches=str(shard.batches),
+        journal=str(shard.journal),
         ledger=str(shard.ledger),
         allowance=share.allowance,
         costs=share.costs,
-        introduce=list(shard.introduce),
+        unlisted=list(shard.unlisted),
     )
 
 
@@ -138,7 +143,7 @@ def start(steps: Sequence[tuple[Shard, Step]], budget: Budget | None, locks: Seq
         return process.wait()
 
 
-def last_words(shard: Shard) -> str:
+def stderr_tail(shard: Shard) -> str:
     return shard.output.read_text(errors="replace").strip()[-800:] if shard.output.exists() else ""
 
 
@@ -150,9 +155,9 @@ def is_complete(log: EvalLog) -> bool:
     )
 
 
-def is_outdated(shard: Shard, log: EvalLog) -> bool:
+def is_outdated(log: EvalLog) -> bool:
     """Shards merge only if their headers agree. So one from an earlier release is resumed, which asks nothing twice."""
-    return log.eval.task_version != shard.task_version
+    return (log.eval.metadata or {}).get(WRITTEN_BY) != LOG_FORMAT
 
 
 def latest_log(shard: Shard) -> EvalLog | None:

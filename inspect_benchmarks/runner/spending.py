@@ -1,18 +1,21 @@
 """What some plans have spent, and what their samples cost."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from inspect_ai.log import EvalLog, read_eval_log, read_eval_log_sample_summaries
 from inspect_ai.model import ModelUsage, compute_model_cost
 
 from .._inspect import SentBatches
-from ..calls.budget import Budget, Costs, unpriced
+from .._metrics.attempt import Attempts
+from .._record.costs import listing_in
+from .._record.logs import ScoreNames
+from ..calls.budget import BY_JUDGE, ROUNDING, Budget, Costs, unpriced
 from ..prices import JUDGE_COST, MODEL_COST, dollars
-from ..results.costs import listing_in
-from ..results.logs import Scores
 from .plan import Plan
 from .shard import Shard, latest_log
 from .sharing import Standing
@@ -42,9 +45,23 @@ def standings_of(plans: Sequence[Plan]) -> dict[Shard, Standing]:
     return standings
 
 
+def spent_by(plans: Sequence[Plan], budget: Budget | None) -> float:
+    return (budget or Budget(math.inf, _ledgers(plans))).spent()
+
+
+def unlogged_cost(plan: Plan, attempts: Attempts) -> dict[str, float]:
+    """What the ledgers hold beyond the attempts' costs: checks, failed attempts, and replies that await a resume."""
+    ledgers = [Path(ledger) for ledger in _ledgers([plan]) if os.path.exists(ledger)]
+    lines = [line for ledger in ledgers for line in ledger.read_bytes().split(b"\n")[:-1]]
+    rest = spent_by([plan], None) - sum((a.model_cost or 0) + (a.judge_cost or 0) for a in attempts)
+    model = sum(float(line) for line in lines if not line.endswith(BY_JUDGE)) - sum(a.model_cost or 0 for a in attempts)
+    model = min(model, rest) if model > ROUNDING else 0
+    return {"model": model, "judge": rest - model} if rest > ROUNDING else {}
+
+
 def statement(plans: Sequence[Plan], budget: Budget | None, all_priced: bool) -> str:
     """What the plans' starts have spent in all, and what is still to be billed."""
-    spent = (budget or Budget(math.inf, _ledgers(plans))).spent()
+    spent = spent_by(plans, budget)
     said = f"Spent {dollars(spent)}."
     if budget:
         overrun = f", which is {dollars(spent - budget.limit)} over" if round(spent - budget.limit, 9) > 0 else ""
@@ -78,18 +95,17 @@ class _Payment(NamedTuple):
 
 
 def _payments(plan: Plan, log: EvalLog) -> Iterator[_Payment]:
-    outcome = Scores.of(log).outcome
+    names = ScoreNames.of(log)
     for sample in read_eval_log_sample_summaries(log.location):
-        score = (sample.scores or {}).get(outcome or "")
-        facts = (score.metadata if score else None) or {}
+        metadata = names.outcome_metadata(sample)
         recorded = unrecorded = 0.0
         for name, usage in sample.model_usage.items():
-            if not facts:  # unscored, as under --no-score, and so known only to the ledger
+            if not metadata:  # unscored, as under --no-score, and so known only to the ledger
                 recorded += usage.total_cost or 0
-            elif facts.get(MODEL_COST if name == log.eval.model else JUDGE_COST) is None:
+            elif metadata.get(MODEL_COST if name == log.eval.model else JUDGE_COST) is None:
                 unrecorded += _price(plan, log, name, usage)
-        recorded += (facts.get(MODEL_COST) or 0) + (facts.get(JUDGE_COST) or 0)
-        yield _Payment(recorded, unrecorded, not sample.error, bool(sample.model_usage) and not facts.get("cached"))
+        recorded += (metadata.get(MODEL_COST) or 0) + (metadata.get(JUDGE_COST) or 0)
+        yield _Payment(recorded, unrecorded, not sample.error, bool(sample.model_usage) and not metadata.get("cached"))
 
 
 def _price(plan: Plan, log: EvalLog, name: str, usage: ModelUsage) -> float:

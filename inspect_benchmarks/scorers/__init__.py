@@ -2,9 +2,11 @@
 
 from .boxed import boxed_answer
 from .frontierscience import frontierscience_answer
-from .judge import Judge, JudgeFailed, Ruling
+from .judge import Judge
+from .judge_model import JudgeFailed
 from .judged import hle_answer, judged_answer
 from .letter import chosen_letter
+from .panel import Ruling
 
 __all__ = [
     "Judge",

@@ -1,7 +1,6 @@
 """Grade FrontierScience: olympiad answers against a reference, research answers against a rubric."""
 
 import functools
-import re
 
 import anyio.to_thread
 from inspect_ai.scorer import Score, Scorer, Target
@@ -10,14 +9,14 @@ from inspect_ai.solver import TaskState
 from .. import grading as readers
 from .._inspect import packaged_scorer
 from ..arguments import choice
+from ..manifest import Rubric
 from .judge import Judge
 from .judged import GRADING, by_rules
-from .metrics import score_metrics, tracks
+from .metrics import FULL_MARKS, score_metrics, tracks
 from .policy import graded, unanswered, under_policy, ungraded
 from .replies import Reply, read
 from .templates import digest, fenced, fill, require
 
-FULL_MARKS = 10
 NEEDS_JUDGE = "Research rubrics need a judge: grading=rules cannot grade them."
 PLACEHOLDERS = {"olympiad": {"reference_answer", "answer"}, "research": {"rubric", "answer"}}
 PROMPTS = {
@@ -61,15 +60,6 @@ Add the points up. Then finish with a line of its own, VERDICT: <total>, where t
 }
 
 
-def is_rubric(metadata: dict[str, object]) -> bool:
-    return metadata.get("track") == "research"
-
-
-def rubric_total(rubric: str) -> float:
-    weights = re.findall(r"^Points: *(\d+(?:\.\d+)?)", rubric, re.MULTILINE)
-    return round(sum(map(float, weights)), 6) or FULL_MARKS
-
-
 @packaged_scorer([*score_metrics(), tracks()])
 def frontierscience_answer(
     grading: str = "judge",
@@ -89,6 +79,7 @@ def frontierscience_answer(
     for track, template in own.items():
         require(template, PLACEHOLDERS[track])
     judge = Judge(judge_model, judge_base_url, judge_api_key_var)
+    rubric = Rubric(key="track", value="research", out_of=FULL_MARKS, pass_mark=pass_points)
 
     def prompt(track: str, state: TaskState, target: Target, reply: Reply) -> str:
         answer = reply.text if track in own else fenced(reply.text)
@@ -110,7 +101,7 @@ def frontierscience_answer(
         answer = await read(readers.stated_answer, reply.text)
         if grading == "rules":
             return ungraded("needs_judge", NEEDS_JUDGE, answer)
-        total = rubric_total(target.text)
+        total = rubric.total_of(target.text)
 
         def scaled(points: float) -> float:
             return round(points * FULL_MARKS / total, 9)
@@ -125,7 +116,7 @@ def frontierscience_answer(
         return graded(earned >= pass_points, shown, "judge", ruling.text, **ruling.facts, points=earned)
 
     async def grade(state: TaskState, target: Target, reply: Reply) -> Score:
-        return await (research if is_rubric(state.metadata) else olympiad)(state, target, reply)
+        return await (research if rubric.applies_to(state.metadata) else olympiad)(state, target, reply)
 
     settings = {
         "judge_prompt_sha256": digest(PROMPTS | own),
@@ -134,5 +125,5 @@ def frontierscience_answer(
         "use_think": use_think,
     }
     scorer = under_policy(grade, None if grading == "rules" else judge, strip_think=use_think, settings=settings)
-    scorer.is_rubric = is_rubric  # type: ignore[attr-defined]  # for `check-judge`
+    scorer.rubric = rubric  # type: ignore[attr-defined]
     return scorer

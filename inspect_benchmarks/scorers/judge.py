@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 from inspect_ai.model import Model, ResponseSchema, get_model, model_roles
@@ -14,10 +14,8 @@ from .._errors import RunStopped
 from .._inspect import active_model, address_of, failure_of
 from .._keys import remember
 from ..grading import read_verdict
-from .judge_model import JudgeFailed as JudgeFailed
-from .judge_model import JudgeModel
-from .panel import Ruling as Ruling
-from .panel import decide, seats, votes_cast
+from .judge_model import JudgeFailed, JudgeModel
+from .panel import Ruling, decide, seats, votes_cast
 
 DEFAULT_JUDGE = "openai/gpt-6-luna"
 STARTED_WITH = "inspect_benchmarks:default_judge"  # store key: the default when a retried run was started
@@ -25,6 +23,45 @@ PRIVATE = "inspect_benchmarks:private"  # store key: the questions are no publis
 ROLE = "grader"
 
 T = TypeVar("T", bool, float)
+
+
+class JudgeSpec(NamedTuple):
+    """Which judge to ask, and where. A field that is None is left to the scorer."""
+
+    model: str | None = None  # several are separated by commas
+    base_url: str | None = None
+    api_key_var: str | None = None
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "JudgeSpec":
+        """From a scorer's arguments."""
+        model, *endpoint = (arguments.get(f"judge_{name}") for name in cls._fields)
+        return cls(",".join(model) if isinstance(model, list) else model, *endpoint)
+
+    @property
+    def members(self) -> frozenset[str]:
+        """A panel is the same however its members are listed."""
+        return frozenset(filter(None, map(str.strip, (self.model or "").split(","))))
+
+    @property
+    def arguments(self) -> dict[str, str | None]:
+        """As a scorer takes it."""
+        return {f"judge_{name}": value for name, value in self._asdict().items()}
+
+    def moves(self, earlier: "JudgeSpec") -> bool:
+        """Whether it names other models than the earlier one, or another address."""
+        renamed = self.model is not None and self.members != earlier.members
+        return renamed or (self.base_url is not None and not is_same_address(self.base_url, earlier.base_url))
+
+    def over(self, earlier: "JudgeSpec") -> "JudgeSpec":
+        """Filled in from the earlier one. An endpoint does not serve another judge, and its key is not for another."""
+        kept = JudgeSpec(earlier.model) if self.moves(earlier) else earlier
+        model = self.model if self.members != earlier.members else None
+        return JudgeSpec(model or kept.model, self.base_url or kept.base_url, self.api_key_var or kept.api_key_var)
+
+
+def is_same_address(first: str | None, second: str | None) -> bool:
+    return (first or "").rstrip("/") == (second or "").rstrip("/")
 
 
 class Judge:

@@ -24,9 +24,10 @@ T = TypeVar("T")
 class JudgeFailed(Exception):
     """The judge gave no verdict. A Benchmark's scorer may let this through: the answer is then ungraded."""
 
-    def __init__(self, judge: str, cause: Failure | str, votes: dict[str, Any] | None = None) -> None:
+    def __init__(self, judge: str, cause: Failure | str, overflowed: bool = False) -> None:
         super().__init__(str(cause))
-        self.judge, self.votes = judge, votes
+        self.judge, self.overflowed = judge, overflowed  # whether the prompt was more than its context holds
+        self.votes: dict[str, Any] | None = None
         self.dissent: dict[str, Any] = {}  # of a panel: what its members wrote, for a regrade to go on from
         self.fault = faults.classify(cause) if isinstance(cause, Failure) else None
 
@@ -64,7 +65,7 @@ class JudgeModel:
                 break
             room = room or stop == "max_tokens"
         cause = f"The judge gave no readable verdict (stop reason: {stop}). It wrote: {text[-2000:]}"
-        raise JudgeFailed(str(self.model), cause)
+        raise JudgeFailed(str(self.model), cause, overflowed=stop == "model_length")
 
     async def _with_room(self, prompt: str, config: GenerateConfig) -> ModelOutput:
         """The room may be more than this model allows, or than its context has left beside this prompt."""

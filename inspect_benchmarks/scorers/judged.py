@@ -14,9 +14,9 @@ from .. import grading as readers
 from .._inspect import packaged_scorer
 from ..arguments import choice
 from .committed import breaks_off, committed_answer, committed_option, ends_with_answer, is_corrected
-from .judge import Judge, Ruling
+from .judge import Judge
 from .metrics import categories, score_metrics
-from .panel import reasoning_in
+from .panel import Ruling, reasoning_in
 from .policy import graded, unanswered, under_policy
 from .replies import Reply, read
 from .templates import digest, fenced, fill, require

@@ -38,7 +38,9 @@ def chosen_letter() -> Scorer:
             return unanswered(reply)
         return graded(letter == target.text, letter, "tool" if reply.submitted else "letter", read_by=read_by)
 
-    return under_policy(grade)
+    scorer = under_policy(grade)
+    scorer.needs_choices = True  # type: ignore[attr-defined]
+    return scorer
 
 
 def likeliest(logprobs: Mapping[str, float | None]) -> str:

@@ -1,28 +1,36 @@
-"""The figures as a log's metrics. Scores are taken over questions, after epochs are reduced; rates over attempts.
+"""A log's metrics. Those of the grading scorer see only graded questions; those of `outcome` see every attempt.
 
 Logs name these functions, so each must stay for `recompute_metrics` to work on them.
 """
 
 import math
+from collections import defaultdict
+from collections.abc import Mapping
 
 from inspect_ai.scorer import Metric, SampleScore, Value, accuracy, metric, stderr, value_to_float
 
-from .. import figures, stats
-from ..figures import Attempt
+from .. import stats
+from .._metrics import others
+from .._metrics.attempt import Attempt, Review, grouped, known_fields
+from .._metrics.headline import score_of
+
+MACRO = "macro"  # in a sample's store and its score's metadata: the key to average over, and how many groups it has
+FULL_MARKS = 10  # to which every rubric is scaled
 
 _to_float = value_to_float()
 
 
 def score_metrics() -> list[Metric]:
-    return [accuracy(), stderr(), interval()]
+    return [accuracy(), stderr()]
 
 
 @metric
 def interval() -> Metric:
-    """The 95% Wilson interval for accuracy, clustered by question."""
+    """The 95% Wilson interval of the graded questions, which logs of formats 1 and 2 name."""
 
     def compute(scores: list[SampleScore]) -> Value:
-        return dict(zip(("ci_low", "ci_high"), figures.interval(_from_grades(scores)), strict=True))
+        bounds = stats.interval([_to_float(score.score.value) for score in scores]) if scores else (None, None)
+        return _logged(dict(zip(("ci_low", "ci_high"), bounds, strict=True)))
 
     return compute
 
@@ -32,32 +40,33 @@ def categories() -> Metric:
     """Accuracy in each category, and in each partition where the dataset has them."""
 
     def compute(scores: list[SampleScore]) -> Value:
-        graded = _from_grades(scores)
-        return _by(graded, "partition", suffix="_accuracy") | _by(graded, "category")
+        return _by(scores, "partition", suffix="_accuracy") | _by(scores, "category")
 
     return compute
 
 
 @metric
 def macro_accuracy() -> Metric:
-    """The mean of the subjects' accuracies."""
+    """The mean of the subjects' accuracies, if every subject of the dataset has one."""
 
     def compute(scores: list[SampleScore]) -> Value:
-        return figures.macro_accuracy(_from_grades(scores))["macro_accuracy"]
+        key, groups = (scores and (scores[0].score.metadata or {}).get(MACRO)) or ("subject", 1)
+        means = list(_by(scores, key).values())
+        return sum(means) / len(means) if len(means) >= groups else math.nan
 
     return compute
 
 
 @metric
 def tracks() -> Metric:
-    """Each FrontierScience track's own score, interval and subjects."""
+    """Each FrontierScience track's own score and subjects."""
 
     def compute(scores: list[SampleScore]) -> Value:
         values = {"olympiad_accuracy": math.nan, "research_pass_rate": math.nan}  # until one is graded
-        for track, group in figures.grouped(_from_grades(scores), "track").items():
-            values["research_pass_rate" if track == "research" else f"{track}_accuracy"] = figures.accuracy(group)
-            values[f"{track}_ci_low"], values[f"{track}_ci_high"] = figures.interval(group)
-            values |= _by(group, "subject", prefix=f"{track}_")
+        for track, score in _by(scores, "track").items():
+            values["research_pass_rate" if track == "research" else f"{track}_accuracy"] = score
+            own = [one for one in scores if (one.sample_metadata or {}).get("track") == track]
+            values |= _by(own, "subject", prefix=f"{track}_")
         return values
 
     return compute
@@ -65,12 +74,11 @@ def tracks() -> Metric:
 
 @metric(scores="unreduced")
 def points() -> Metric:
-    """Mean rubric points, out of 10. A reduced score keeps only its first epoch's points."""
+    """Mean rubric points. A reduced score keeps only its first epoch's points."""
 
     def compute(scores: list[SampleScore]) -> Value:
-        graded = [attempt for attempt in _from_outcomes(scores) if attempt.outcome != "ungraded"]
-        research = figures.grouped(graded, "track").get("research", [])
-        return {f"research_{name}": value for name, value in figures.mean_points(research).items()}
+        mean = others.mean_points(grouped(_attempts(scores), "track").get("research", []), FULL_MARKS)
+        return {"research_mean_points": mean.value} if mean else {}
 
     return compute
 
@@ -80,41 +88,63 @@ def calibration() -> Metric:
     """Both calibration errors, over the graded attempts that gave a reply."""
 
     def compute(scores: list[SampleScore]) -> Value:
-        return figures.calibration(_from_outcomes(scores))
+        answers = others.stated_confidences(_attempts(scores))
+        errors = {
+            "calibration_error": stats.calibration_error(answers),
+            "calibration_error_official": stats.calibration_error_official(answers),
+        }
+        return _logged(errors) if answers else {}
 
     return compute
 
 
 @metric(scores="unreduced")
 def attempts() -> Metric:
-    """What became of every attempt, the ungraded ones included."""
+    """What became of every attempt, and the 95% interval, which covers the ungraded ones whatever they would score."""
 
     def compute(scores: list[SampleScore]) -> Value:
-        every = _from_outcomes(scores)
-        rates = figures.outcome_rates(every)
-        if saved := [attempt.facts["judge_saved"] for attempt in every if "judge_saved" in attempt.facts]:
-            rates["judge_calls_saved"] = stats.mean(saved)
-        return rates | figures.fault_rates(every)
+        if not (every := _attempts(scores)):
+            return dict.fromkeys(others.OutcomeRates._fields, math.nan)
+        values = others.outcome_rates(every)._asdict() | _score(every)
+        for track, own in grouped(every, "track").items():
+            own_values = {"accuracy_all": others.outcome_rates(own).accuracy_all} | _score(own)
+            values |= {f"{_unmarked(track)}_{name}": value for name, value in own_values.items()}
+        optional = others.fault_rates(every)._asdict()
+        optional["judge_calls_saved"] = stats.mean(a.judge_saved for a in every if a.judge_saved is not None)
+        return _logged(values | {name: value for name, value in optional.items() if value is not None})
 
     return compute
 
 
-def _from_grades(scores: list[SampleScore]) -> list[Attempt]:
-    return [
-        Attempt(str(s.sample_id), 1, "graded", _to_float(s.score.value), s.sample_metadata or {}, {}) for s in scores
-    ]
+def _score(attempts: list[Attempt]) -> dict[str, float | None]:
+    score = score_of(attempts, "track")
+    reviewed = {"reviewed_accuracy": score.accuracy} if score.basis == "reviewed" else {}
+    return {"ci_low": score.low, "ci_high": score.high} | reviewed
 
 
-def _from_outcomes(scores: list[SampleScore]) -> list[Attempt]:
+def _attempts(scores: list[SampleScore]) -> list[Attempt]:
     found = []
     for score in scores:
-        facts = score.score.metadata or {}
-        outcome, groups = facts.get("outcome", "ungraded"), score.sample_metadata or {}
-        found.append(Attempt(str(score.sample_id), facts.get("epoch", 1), outcome, outcome == "correct", groups, facts))
+        metadata, groups = score.score.metadata or {}, score.sample_metadata or {}
+        outcome, epoch = metadata.get("outcome", "ungraded"), metadata.get("epoch", 1)
+        found.append(
+            Attempt(str(score.sample_id), epoch, outcome, groups, review=Review.of(groups), **known_fields(metadata))
+        )
     return found
 
 
-def _by(graded: list[Attempt], key: str, prefix: str = "", suffix: str = "") -> dict[str, float]:
-    # Inspect prints a metric's name as Rich markup, in which a stray closing tag is an error.
-    scores = figures.accuracy_by(graded, key)
-    return {f"{prefix}{name.replace('[/', '[ /')}{suffix}": value for name, value in scores.items()}
+def _by(scores: list[SampleScore], key: str, prefix: str = "", suffix: str = "") -> dict[str, float]:
+    groups = defaultdict(list)
+    for score in scores:
+        if (name := (score.sample_metadata or {}).get(key)) not in (None, ""):
+            groups[f"{prefix}{_unmarked(str(name))}{suffix}"].append(_to_float(score.score.value))
+    return {name: sum(values) / len(values) for name, values in sorted(groups.items())}
+
+
+def _unmarked(name: str) -> str:
+    """Inspect prints a metric's name as Rich markup, in which a stray closing tag is an error."""
+    return name.replace("[/", "[ /")
+
+
+def _logged(values: Mapping[str, float | None]) -> dict[str, float]:
+    return {name: math.nan if value is None else value for name, value in values.items()}

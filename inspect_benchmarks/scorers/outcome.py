@@ -1,5 +1,6 @@
 """A second scorer that counts every attempt. Inspect hides unscored samples from the first one's metrics."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from inspect_ai.scorer import Score, Scorer, Target
@@ -9,8 +10,8 @@ from .. import grading as readers
 from .._inspect import PACKAGE, History, history, packaged_scorer
 from ..calls.signs import HIDDEN_CAP, PROMPT_CUT, SIGN
 from ..checkpoint import TOKENS_CUT
-from ..prices import cost_facts
-from ..tools import EVENT_SOURCE
+from ..prices import cost_metadata
+from ..tools._gate import EVENT_SOURCE
 from .metrics import attempts, calibration, points
 from .policy import OUTCOME, SAMPLE_ERROR, grade_name, outcome_of
 from .replies import ending_of, raw_reply, read
@@ -34,9 +35,9 @@ def outcome(grade: str | None = None) -> Scorer:
         given = scores.get(grade_name(list(scores), grade) or "")
         if reply.error:
             given = Score.unscored(reason=SAMPLE_ERROR)
-        facts = {"epoch": state.epoch, "cut_off": bool(reply.cut_off)} | _call_facts(past)
+        facts = {"epoch": state.epoch, "cut_off": bool(reply.cut_off), "graded_at": now()} | _call_facts(past)
         facts |= await _tool_facts(state, past, reply.text or state.output.completion)
-        facts |= cost_facts(past)
+        facts |= cost_metadata(past)
         if ending := ending_of(state):
             facts["ending"] = ending
         if changed := state.store.get(CHANGED):
@@ -88,6 +89,10 @@ async def _tool_facts(state: TaskState, past: History, text: str) -> dict[str, A
     if blocklists := sorted({note["blocklist"] for note in notes if "blocklist" in note}):
         facts["blocklists"] = blocklists
     return facts
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 def tool_digest(description: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from inspect_ai.scorer import Score
 from inspect_ai.util import store
 
 from ..grading import json_object
@@ -13,7 +14,6 @@ from .judge_model import JudgeFailed
 from .templates import digest
 
 UNDECIDED = "inspect_benchmarks:undecided"  # store key, in a regrade: the metadata of a score that got no verdict
-PANEL_FACTS = ("votes", "disputed", "opinions", "asked")
 TIED = "The panel's votes are tied. Add a judge, or settle it with `inspect-benchmarks review --disputed`."
 
 T = TypeVar("T", bool, float)
@@ -65,6 +65,14 @@ def decide(
         raise failure
     _, text = min(cast.values(), key=lambda vote: abs(vote[0] - low))
     return Ruling(type(values[0])(low), text, name, votes, split | opinions if split.get("disputed") else split)
+
+
+def opinions_in(grade: Score) -> dict[str, str]:
+    """Each member's reasoning, where a panel was split."""
+    metadata = grade.metadata or {}
+    return (
+        {judge: reasoning_in(text) for judge, text in metadata["opinions"].items()} if metadata.get("disputed") else {}
+    )
 
 
 def reasoning_in(text: str) -> str:

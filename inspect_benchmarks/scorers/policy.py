@@ -11,8 +11,11 @@ from inspect_ai.solver import TaskState
 
 from .. import grading as readers
 from .._inspect import Probe, history, in_place_of
+from .._metrics.attempt import Outcome
 from .._workers import WorkerError
-from .judge import Judge, JudgeFailed
+from .judge import Judge
+from .judge_model import JudgeFailed
+from .metrics import MACRO
 from .replies import Reply, raw_reply, read, reply_of
 
 NO_ANSWER_REASONS = ("no_response", "refusal", "invalid_response_format", "too_costly")
@@ -49,6 +52,8 @@ def under_policy(
             raise Probe.Done
         result = await settle(state, target)
         result.metadata = {"judge": None, **facts, **(result.metadata or {})}
+        if macro := state.store.get(MACRO):
+            result.metadata[MACRO] = macro
         return result
 
     score.settings = settings or {}  # type: ignore[attr-defined]
@@ -97,8 +102,7 @@ async def judge_failed(failure: JudgeFailed, reply: str) -> Score:
     return ungraded("grader_failed", str(failure), await read(readers.stated_answer, reply), **failure.facts)
 
 
-def outcome_of(score: Score | None) -> str:
-    """One of: correct, incorrect, no_answer, truncated, ungraded."""
+def outcome_of(score: Score | None) -> Outcome:
     value = None if score is None else right_or_wrong(score)
     if score is None or value is None:
         return "ungraded"

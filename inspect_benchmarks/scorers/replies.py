@@ -16,12 +16,12 @@ from .. import faults
 from .. import grading as readers
 from .._errors import without_surrogates
 from .._inspect import History, finish_reason, history, was_cancelled
+from .._migrations import older_ending
 from ..calls.signs import spoilt
 from ..faults import Failure
 
 SUBMISSION = "inspect_benchmarks:submission"  # store key: the answer given through a tool
 ENDING = "inspect_benchmarks:ending"  # store key: the limit at which the model was given a last turn
-OUT_OF_TURNS = "inspect_benchmarks:out_of_turns"  # what older logs hold in its place, for `max_turns`
 NO_REPLY = "inspect_benchmarks:no_reply"  # store key: why an imported attempt has none
 SHORT_TEXT = 500  # characters; reading so few costs less than handing them to a thread
 
@@ -104,7 +104,7 @@ def _limit_reached(state: TaskState, past: History) -> str | None:
 
 
 def ending_of(state: TaskState) -> str | None:
-    return state.store.get(ENDING) or ("turn_limit" if state.store.get(OUT_OF_TURNS) else None)
+    return state.store.get(ENDING) or older_ending(state.store)
 
 
 def ran_out(call: ModelEvent) -> bool:
@@ -137,6 +137,6 @@ def aborted(call: ModelEvent, unreported: str | None = None) -> Failure | None:
     """
     if call.error or not call.output.choices or call.output.stop_reason != "unknown":
         return None
-    reason = finish_reason(call) if call.call else unreported
+    reason = finish_reason(call.call) if call.call else unreported
     failure = Failure(None, f"finish_reason {reason}: the server broke off the reply.")
     return failure if faults.classify(failure) is faults.ABORTED else None

@@ -14,12 +14,14 @@ from inspect_ai.util import store
 from .. import faults
 from .._errors import RunStopped
 from .._inspect import History, has_own_key, history, probe_scorer
-from ..calls.budget import SPENT, Account
+from .._migrations import default_judge
+from ..calls.budget import Ledger, budget_spent
+from ..calls.journal import Journal
 from ..calls.meter import watch_run
 from ..calls.signs import CAUSES, SIGN
 from ..checkpoint import PROVIDER
 from ..faults import Failure, Fault
-from ..manifest import OWN_KEYS, default_judge
+from ..manifest import OWN_KEYS
 from ..scorers.judge import DEFAULT_JUDGE, PRIVATE, STARTED_WITH
 from ..scorers.outcome import CHANGED
 from ..scorers.replies import raw_reply
@@ -30,23 +32,21 @@ ERRORS_IN_A_ROW = 100
 REFUSALS_IN_A_ROW = 10
 SPOILT_ATTEMPTS = 10  # in all, with one sign of a bad set-up
 
-_LASTING = {fault.name: fault for fault in faults.FAULTS if fault.blame is faults.Blame.LASTING}
-
-REHEARSED = "This was only a check, and it passed."
+_FATAL = {fault.name: fault for fault in faults.FAULTS if fault.blame is faults.Blame.FATAL}
 
 Check = Callable[[EvalSpec], None]
-Rehearsal = Literal["no calls", "judge"]  # how far a run goes that is only a check. It asks no question.
+Preflight = Literal["no calls", "judge"]  # how far a run goes that is only a check. It asks no question.
 
 
 @dataclass
-class Orders:
-    """What `run` tells the monitor in a shard's process. Under `inspect eval` there are none."""
+class ShardConfig:
+    """What `run` tells the monitor in a shard's process. Under `inspect eval` there is none."""
 
-    current: ClassVar["Orders | None"] = None
+    current: ClassVar["ShardConfig | None"] = None
 
     questions: str | None = None  # the hash that this shard's questions have in the plan
-    rehearsal: Rehearsal | None = None
-    rehearsed: bool = False
+    preflight: Preflight | None = None
+    passed_preflight: bool = False
 
 
 def is_judged(protocol: Mapping[str, Any]) -> bool:
@@ -57,9 +57,14 @@ def questions_hash(dataset_sha256: str, ids: Iterable[object]) -> str:
     return digest([dataset_sha256, *map(str, ids)])
 
 
-def start_run(protocol: Mapping[str, Any], checks: Sequence[Check], spec: EvalSpec, attempts: int) -> "RunMonitor":
-    """A retry's header keeps the metadata of the run's start, while its task is built anew."""
-    started = spec.metadata or {}
+def start_run(
+    protocol: Mapping[str, Any], older_hash: str | None, checks: Sequence[Check], spec: EvalSpec, attempts: int
+) -> "RunMonitor":
+    """Check a run before its first question. `older_hash` is that of its data as an earlier release took it."""
+    # A retry's header keeps the metadata of the run's start, while its task is built anew.
+    started = dict(spec.metadata or {})
+    if older_hash and started.get("dataset_sha256") == older_hash:
+        del started["dataset_sha256"]
     # Compared as JSON, which has no tuples.
     changed = [key for key, value in protocol.items() if digest(started.get(key, value)) != digest(value)]
     if "dataset_sha256" in changed:
@@ -80,14 +85,13 @@ def start_run(protocol: Mapping[str, Any], checks: Sequence[Check], spec: EvalSp
     notes: dict[str, Any] = {CHANGED: changed} if changed else {}
     if is_judged(protocol) and default_judge(started) not in (None, DEFAULT_JUDGE):
         notes[STARTED_WITH] = default_judge(started)
-    # A run that an earlier release began goes on with the judge that has had its questions.
     if is_judged(protocol) and started.get("manifest", {}).get("private") and started.get("log_format") != 1:
         notes[PRIVATE] = True
     return RunMonitor(attempts, is_judged(protocol), notes)
 
 
 def _check_questions(protocol: Mapping[str, Any], spec: EvalSpec) -> None:
-    planned = Orders.current and Orders.current.questions
+    planned = ShardConfig.current and ShardConfig.current.questions
     if planned and planned != questions_hash(protocol["dataset_sha256"], spec.dataset.sample_ids or ()):
         raise RunStopped(
             "The task gives other questions, or another order, each time it is built, so its shards cannot be merged "
@@ -116,10 +120,10 @@ class RunMonitor:
 
     def __init__(self, attempts: int, judged: bool, notes: Mapping[str, Any]) -> None:
         """`notes` go into each sample's store."""
-        self.fault: str | None = None
+        self.stop: RunStopped | None = None
         self._attempts, self._judged, self._notes = attempts, judged, notes
-        self._orders, self._account, self._unchecked = Orders.current, Account.current, True
-        self._resume = "run the same command" if self._orders else "go on with `inspect eval-retry`"
+        self._shard, self._ledger, self._unchecked = ShardConfig.current, Ledger.current, True
+        self._resume = "run the same command" if self._shard else "go on with `inspect eval-retry`"
         self._lock = anyio.Lock()
         self._streaks, self._signs = Counter[str](), Counter[str]()
 
@@ -128,11 +132,15 @@ class RunMonitor:
             async with self._lock:
                 if self._unchecked:
                     await self._check()
-        if self._account and not self.fault:
-            admitted = await self._account.admit()
-            self.fault = self.fault or self._account.fault or (None if admitted else SPENT)
-            if self.fault:
-                self._account.release()
+        if self._ledger and not self.stop:
+            admitted = await self._ledger.admit()
+            self._stop_for(self._ledger.fault or (None if admitted else budget_spent()))
+            if self.stop:
+                self._ledger.release()
+
+    def _stop_for(self, cause: RunStopped | str | None) -> None:
+        """The first cause stands."""
+        self.stop = self.stop or (RunStopped(cause) if isinstance(cause, str) else cause)
 
     def begin_sample(self) -> None:
         for key, value in self._notes.items():
@@ -145,24 +153,27 @@ class RunMonitor:
                 self.begin_sample()  # the notes may say which judge it is
                 await probe_scorer(self._may_call)
         except RunStopped as stop:
-            self.fault = str(stop)
-        if self._orders and self._orders.rehearsal:
-            self.fault = self.fault or (self._account and self._account.fault) or REHEARSED
-            self._orders.rehearsed = self.fault == REHEARSED
+            self.stop = stop
+        if self._shard and self._shard.preflight:
+            self._stop_for(self._ledger.fault if self._ledger else None)
+            self._shard.passed_preflight = not self.stop
+            self._stop_for(RunStopped("This was only a check, and it passed.", "preflight"))
         self._unchecked = False
 
     def _may_call(self, models: list[Model]) -> bool:
-        if self._account and (refusal := self._account.check(models)):
+        if self._ledger and (refusal := self._ledger.check(models)):
             raise RunStopped(refusal)
-        return not (self._orders and self._orders.rehearsal == "no calls")
+        return not (self._shard and self._shard.preflight == "no calls")
 
     def after_sample(self, state: TaskState) -> None:
         past = history(state)
         error = raw_reply(state, past).error
-        if self._account:
-            self._account.settle(past.calls + past.other_calls, answered=error is None)
-            self.fault = self.fault or self._account.fault
-        self.fault = self.fault or self._set_up_fault(past) or self._model_fault(error) or self._judge_fault(state)
+        if self._ledger:
+            self._ledger.settle(past.calls + past.other_calls, answered=error is None)
+            self._stop_for(self._ledger.fault)
+        if Journal.current and Journal.current.error:
+            self._stop_for(f"The replies cannot be saved, so no more are asked for: {Journal.current.error}")
+        self._stop_for(self._set_up_fault(past) or self._model_fault(error) or self._judge_fault(state))
 
     def _set_up_fault(self, past: History) -> str | None:
         for sign in {(call.metadata or {}).get(SIGN, "") for call in past.calls + past.other_calls} & CAUSES.keys():
@@ -171,16 +182,14 @@ class RunMonitor:
                 return f"The set-up has spoilt {self._signs[sign]} attempts, which are left ungraded. {CAUSES[sign]}"
         return None
 
-    def _model_fault(self, error: Failure | None) -> str | None:
-        if error and SPENT in error.text:
-            return SPENT
-        if error and error.text.startswith(RunStopped.PREFIX):
-            return error.text.removeprefix(RunStopped.PREFIX)
+    def _model_fault(self, error: Failure | None) -> RunStopped | str | None:
+        if error and (stop := RunStopped.parse(error.text)):
+            return stop
         hopeless = self._in_a_row("errors", error is not None, ERRORS_IN_A_ROW)
         if self._will_last("model", error and faults.classify(error)) or hopeless:
             return (
                 f"The model cannot be asked (failures in a row: {self._streaks['errors']}). Every answer is kept. Fix "
-                f"the cause, then {self._resume}. The last error: {error and faults.advised(error)}"
+                f"the cause, then {self._resume}. The last error: {error}"
             )
         return None
 
@@ -188,7 +197,7 @@ class RunMonitor:
         """A judge that is only down for now stops nothing: the answers are good, and `regrade` grades them."""
         asked = next((score for score in (state.scores or {}).values() if (score.metadata or {}).get("judge")), None)
         facts = (asked.metadata if asked else None) or {}
-        if asked and self._will_last("judge", fault := _LASTING.get(facts.get("fault", ""))) and fault:
+        if asked and self._will_last("judge", fault := _FATAL.get(facts.get("fault", ""))) and fault:
             return (
                 f"The judge {facts['judge']} can grade no more: {asked.explanation} {fault.advice} Every answer "
                 f"is kept. Fix the cause and {self._resume}, then grade them with `inspect-benchmarks regrade`."
@@ -196,8 +205,8 @@ class RunMonitor:
         return None
 
     def _will_last(self, caller: str, fault: Fault | None) -> bool:
-        lasting = fault is not None and fault.name in _LASTING
-        return self._in_a_row(caller, lasting, REFUSALS_IN_A_ROW) or (
+        is_fatal = fault is not None and fault.name in _FATAL
+        return self._in_a_row(caller, is_fatal, REFUSALS_IN_A_ROW) or (
             fault is not None and fault.name == faults.NO_CREDIT.name
         )
 

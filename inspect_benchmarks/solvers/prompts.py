@@ -1,5 +1,6 @@
 """What the model is shown. It is set in a task's `setup`, so that it is the same under any `--solver`."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 
 from inspect_ai.dataset import Sample
@@ -40,6 +41,25 @@ def instruct(system: str | None = None, instruction: str | None = None) -> Solve
         if instruction:
             state.user_prompt.text = f"{instruction}\n\n{state.user_prompt.text}"
         return _with_system(state, system)
+
+    return solve
+
+
+@solver
+def with_options(prompt: Solver | None) -> Solver:
+    """Set the prompt, and then list the sample's options if it has not shown them."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        state = await prompt(state, generate) if prompt else state
+        options, shown = [choice.value for choice in state.choices], "\n".join(m.text for m in state.messages)
+        marks = (
+            [""] * len(options) if prompt else [rf"\b{letter}\W+" for letter in LETTERS]
+        )  # a prompt has its own style
+        if not all(re.search(mark + re.escape(text), shown) for mark, text in zip(marks, options, strict=False)):
+            state.user_prompt.text = (
+                f"{lettered(state.user_prompt.text, options)}\nEnd with the line `Answer: <letter>`."
+            )
+        return state
 
     return solve
 

@@ -7,21 +7,23 @@ from inspect_ai.model import ModelOutput, StopReason
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from .._errors import without_surrogates
+from ..calls.meter import watch_sample
 from ..faults import Failure
 from ..scorers.replies import NO_REPLY
 
 
-class Said(NamedTuple):
+class Recorded(NamedTuple):
     text: str
     stop: StopReason = "unknown"
     logprobs: dict[str, float | None] | None = None  # of each option's letter, where the reply is the likeliest
 
 
 @solver
-def replay(recorded: Callable[[TaskState], Said | Failure]) -> Solver:
+def replay(recorded: Callable[[TaskState], Recorded | Failure]) -> Solver:
     """`recorded` is a function so that the header does not hold every reply. A failure leaves its sample ungraded."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
+        watch_sample(state.sample_id, state.epoch)  # so that the journal has its verdicts
         reply = recorded(state)
         if isinstance(reply, Failure):
             state.store.set(NO_REPLY, without_surrogates(str(reply)))

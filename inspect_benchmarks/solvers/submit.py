@@ -40,6 +40,9 @@ def submit_answer() -> Tool:
     return execute
 
 
+ANSWER_TOOLS = {"answer": submit_letter, "submit_answer": submit_answer}
+
+
 def _submit(text: str) -> str:
     if SUBMISSION not in store():
         store().set(SUBMISSION, text)

@@ -10,6 +10,11 @@ from inspect_ai.util import SandboxEnvironmentType
 from .. import arguments, tools
 from .._inspect import arguments_of
 from ..scorers.templates import digest
+from ..tools._custom import gated
+from ..tools._fetch import FETCH_SCOPES
+from ..tools._packages import package_names
+from ..tools._providers import PROVIDERS, check_provider
+from ..tools._python import check_sandbox
 from .monitor import Check
 from .submit import SUBMIT_TURNS, submit_answer
 
@@ -26,6 +31,7 @@ class Toolkit:
     protocol: dict[str, Any]
     blocklist: str | None = None  # its name, or `off`; None with no web tool
     blocklist_published: bool | None = None  # whether a blocklist.json is the authors' own
+    tool_settings: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the tools that each setting is for
     tools: list[Tool] = field(default_factory=list)
     guidance: list[str] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
@@ -47,10 +53,10 @@ def toolkit(
     wanted, custom = _without_custom_tools(wanted)
     names = _tool_names(wanted)
     blocklist = _blocklist(search_blocklist) if names or custom or search_blocklist else None
-    scope = arguments.choice("fetch_scope", fetch_scope, tools.FETCH_SCOPES)
+    scope = arguments.choice("fetch_scope", fetch_scope, FETCH_SCOPES)
     if scope != "seen" and "web_fetch" not in names:
         logger.warning("fetch_scope has no effect, as web_fetch is not among the tools.")
-    provider = arguments.choice("search_provider", provider, tools.PROVIDERS)
+    provider = arguments.choice("search_provider", provider, PROVIDERS)
     kit = Toolkit(max_turns, {"tools": names, "submit_tool": submit})
     if names or custom:
         kit.guidance.append(USE_TOOLS)
@@ -58,11 +64,14 @@ def toolkit(
     if custom or {"web_search", "web_fetch"} & set(names):
         _add_web_tools(kit, names, blocklist, provider, scope, max_chars)
     if "python" in names:
-        _add_python(kit, max_chars, stateful, list(tools.package_names(packages or "")))
+        _add_python(kit, max_chars, stateful, list(package_names(packages or "")))
     elif stateful or packages:
         raise ValueError("python_stateful and python_packages need the python tool. Pass tools=true or tools=python.")
     if custom:
         _add_custom_tools(kit, custom, blocklist, max_chars)
+    behind_gate = ("web_search", "web_fetch", *kit.protocol.get("custom_tools", ()))
+    kit.tool_settings = dict.fromkeys(("blocklist", "blocklist_sha256", "blocklist_published"), behind_gate)
+    kit.tool_settings |= {"search_provider": ("web_search",), "fetch_scope": ("web_fetch",)}
     if submit:
         kit.tools.append(submit_answer())
         kit.guidance.append(USE_SUBMIT)
@@ -81,7 +90,7 @@ def _add_web_tools(
         logger.warning(f"{gate} is not the blocklist.json that HLE's authors published: its SHA-256 differs.")
     if "web_search" in names:
         kit.tools.append(tools.web_search(gate, provider, max_chars))
-        kit.checks.append(lambda _: tools.check_provider(provider))
+        kit.checks.append(lambda _: check_provider(provider))
         kit.protocol["search_provider"] = provider
     if "web_fetch" in names:
         kit.tools.append(tools.web_fetch(gate, max_chars, scope))
@@ -93,7 +102,7 @@ def _add_custom_tools(
 ) -> None:
     hashes: dict[str, str] = {}
     for given in custom:
-        kit.tools.append(tools.gated(given, blocklist.name if blocklist else None, max_chars))
+        kit.tools.append(gated(given, blocklist.name if blocklist else None, max_chars))
         own = given if isinstance(given, ToolDef) else ToolDef(given)
         if own.name in (*kit.protocol["tools"], *hashes, "submit_answer"):
             raise ValueError(f"tools: the name {own.name} is taken. Give another with ToolDef(tool, name=...).")
@@ -112,7 +121,7 @@ def _without_custom_tools(wanted: object) -> tuple[object, list[Tool | ToolDef]]
 
 def _add_python(kit: Toolkit, max_chars: int, stateful: bool, packages: list[str]) -> None:
     kit.tools.append(tools.python(max_response_chars=max_chars, stateful=stateful, packages=packages))
-    kit.checks.append(lambda run: tools.check_sandbox(run, stateful, packages))
+    kit.checks.append(lambda run: check_sandbox(run, stateful, packages))
     kit.sandbox = tools.default_sandbox()
     # Left out at their defaults, as in the logs from before they were settings.
     settings = {"python_stateful": stateful, "python_packages": packages}

@@ -86,6 +86,8 @@ async def _call(model: Model, state: TaskState, generate: Generate, fresh: bool)
         return await (generate(state, "none", cache=False) if fresh else generate(state, "none"))
     except ModelRefusalError as refusal:
         state.output = refusal.output
+    except RunStopped:
+        raise
     except Exception as error:
         if not ((call := last_call(model)) and call.error):
             raise  # a limit

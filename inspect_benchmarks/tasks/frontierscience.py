@@ -18,8 +18,9 @@ from ..data.questions import ANSWER, QUESTION, read_questions
 from ..data.rows import Columns, Row
 from ..data.samples import Ids, Labels
 from ..data.source import Published, Source
-from ..scorers.frontierscience import FULL_MARKS, NEEDS_JUDGE, frontierscience_answer
+from ..scorers.frontierscience import NEEDS_JUDGE, frontierscience_answer
 from ..scorers.judged import GRADING
+from ..scorers.metrics import FULL_MARKS
 from ..scorers.templates import digest, placeholders, read_template
 from ..solvers.prompts import instruct
 
@@ -137,5 +138,5 @@ def frontierscience(
         prompt=instruct(system_prompt),
         scorer=scorer,
         protocol={"prompt_sha256": digest([system_prompt])},
-        headline_metric=HeadlineMetric(metric="olympiad_accuracy" if "olympiad" in present else "research_pass_rate"),
+        headline_metric=HeadlineMetric(metric=f"{min(present)}_accuracy_all"),
     )

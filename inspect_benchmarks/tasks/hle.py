@@ -246,5 +246,6 @@ def hle(
             "blocklist_published": kit.blocklist_published,
         },
         checks=kit.checks,
+        tool_settings=kit.tool_settings if kit.blocklist else None,
         sandbox=kit.sandbox,
     )

@@ -1,0 +1,270 @@
+"""The `inspect-benchmarks` command: options in, text and an exit code out.
+
+Exit codes: 0 all is well, 1 the result is not clean, 2 bad input. Each command's code is imported when it is run.
+"""
+
+import contextlib
+import itertools
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NoReturn, TypeVar
+
+import click
+from dotenv import find_dotenv, load_dotenv
+
+from ._collector import collect_rarely, kept_until_exit
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_POSITIVE = click.IntRange(min=1)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (ValueError, OSError) as error:
+            _warn(f"Error: {error}")
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="inspect_benchmarks")
+def main() -> None:
+    """Run benchmarks in shards, and turn their logs into decisions."""
+    load_dotenv(find_dotenv(usecwd=True))  # as `inspect` does
+
+
+def _call(command: str, *arguments: Any, **options: Any) -> Any:
+    """Whatever Inspect prints meanwhile goes to standard error."""
+    collect_rarely()
+    with kept_until_exit():
+        function = getattr(import_module(f"._commands.{command}", __package__), command)
+    with contextlib.redirect_stdout(sys.stderr):
+        return function(*arguments, **options)
+
+
+def _finish(result: Any, as_json: bool = False, text: str | None = None) -> NoReturn:
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() or "COLUMNS" in os.environ else 200
+    shown = json.dumps(result.to_dict(), indent=2) if as_json else text or result.to_text(width)
+    click.echo(shown, nl=bool(shown) and not shown.endswith("\n"))
+    for message in result.messages:
+        _warn(message)
+    sys.exit(result.exit_code)
+
+
+def _warn(message: str) -> None:
+    from ._commands.tables import lines_text
+
+    click.echo(lines_text(message.split("\n")), err=True)
+
+
+def _names(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    """A name that is printed may hold a `=` itself, within brackets."""
+    found = {pair: re.fullmatch(r"((?:[^=(]|\([^)]*\))*)=(.*)", pair, re.DOTALL) for pair in pairs}
+    if loose := [pair for pair, match in found.items() if not match]:
+        raise click.BadParameter(f"it takes MODEL=NAME, not {loose[0]!r}.")
+    return {match[1]: match[2] for match in found.values() if match}
+
+
+def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def add(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_naming = click.option(
+    "--name", "names", multiple=True, metavar="MODEL=NAME", callback=_names, help="What to call a model or a log."
+)
+_log_dir = click.option("--log-dir", default="logs", envvar="INSPECT_LOG_DIR", show_default=True, help="Where logs go.")
+_endpoint = _options(
+    click.option("--judge-base-url", metavar="URL", help="An OpenAI-compatible endpoint that serves the judge."),
+    click.option("--judge-api-key-var", metavar="NAME", help="The environment variable that holds its key."),
+)
+_judged_task = _options(
+    click.option("-T", "pairs", multiple=True, metavar="NAME=VALUE", help="A task argument."),
+    click.option("--task-config", metavar="FILE", help="Task arguments, as YAML or JSON."),
+    click.option("--max-connections", type=_POSITIVE, help="How many judge calls to make at once."),
+)
+
+
+def _task_args(pairs: tuple[str, ...], task_config: str | None) -> dict[str, Any]:
+    from ._commands.loading import read_arguments
+
+    return read_arguments(pairs, task_config)
+
+
+@main.command(context_settings={"ignore_unknown_options": True})
+@click.argument("task")
+@click.argument("passed", nargs=-1, type=click.UNPROCESSED, metavar="[TASK]... [EVAL OPTIONS]")
+@click.option("--model", required=True, envvar="INSPECT_EVAL_MODEL", help="The models, separated by commas.")
+@click.option("--budget", type=click.FloatRange(min=0, min_open=True), metavar="DOLLARS", help="Spend no more.")
+@click.option("--workers", type=_POSITIVE, default=2, show_default=True, help="How many shards to run at once.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster. The log folder must be shared.")
+@_log_dir
+@click.option("--name", help="The log's name. By default it follows from the settings.")
+@click.option(
+    "--log-realtime/--no-log-realtime",
+    default=None,
+    help="Keep Inspect's live view and crash buffer, which are slower. By default only tasks with tools do.",
+)
+@click.option("-T", "task_arguments", multiple=True, metavar="[TASK.]NAME=VALUE", help="A task argument.")
+@click.option("--task-config", metavar="FILE", help="Task arguments, as YAML or JSON.")
+@click.option("--limit", help="The first N questions, or FIRST-LAST.")
+@click.option("--sample-id", help="These ids, separated by commas.")
+@click.option("--sample-shuffle", type=int, metavar="SEED", help="Shuffle first. The shards need the seed to agree.")
+@click.option("--epochs", type=_POSITIVE)
+@click.option("--max-connections", type=_POSITIVE, help="For all shards together.")
+@click.option("--adaptive-connections", help="For all shards together.")
+@click.option("--max-samples", type=_POSITIVE, help="For all shards together.")
+@click.option("--max-retries", type=int)
+@click.option("--timeout", type=int)
+@click.option("--attempt-timeout", type=int)
+def run(task: str, passed: tuple[str, ...], **options: Any) -> None:
+    """Run each TASK on each model, in parallel shards, into one log for each pair. Run it again to resume.
+
+    TASK is one of ours, or any Benchmark as FILE@TASK or PACKAGE/TASK. Other options go to `inspect eval` as they are.
+    Exits 1 if the result is incomplete.
+    """
+    more = list(itertools.takewhile(lambda word: not word.startswith("-"), passed))
+    _finish(_call("run", task, *more, passed=passed[len(more) :], **options))
+
+
+@main.command()
+@click.argument("logs", nargs=-1, required=True)
+@click.option("--by", metavar="KEY", help="Break down by a key of the samples' metadata, such as subject.")
+@click.option("--verified", is_flag=True, help="Also score only the questions whose answers people have checked.")
+@click.option("--verified-labels", metavar="PATH", help="The same, from a local copy of those checks.")
+@_naming
+@_json
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@click.option("--latex", is_flag=True, help="Print LaTeX, for a document that loads booktabs.")
+@click.option("--html", metavar="FILE", help="Also write a self-contained page.")
+@click.option("--include-text", is_flag=True, help="Put questions and answers in the page. Do not share HLE's.")
+def report(
+    logs: tuple[str, ...],
+    verified: bool,
+    verified_labels: str | None,
+    as_json: bool,
+    as_csv: bool,
+    markdown: bool,
+    latex: bool,
+    html: str | None,
+    include_text: bool,
+    **options: Any,
+) -> None:
+    """Show the scores in log files or folders, with their intervals and failures."""
+    from ._commands.html import write_page
+
+    if as_json + as_csv + markdown + latex > 1:
+        raise click.UsageError("Choose one of --json, --csv, --markdown and --latex.")
+    if include_text and not html:
+        raise click.UsageError("--include-text goes with --html.")
+    result = _call("report", *logs, verified=verified_labels or verified, **options)
+    if html:
+        result.messages.append(write_page(html, result.to_html(include_text)))
+    formats = {result.to_csv: as_csv, result.to_markdown: markdown, result.to_latex: latex}
+    _finish(result, as_json, next((write() for write, chosen in formats.items() if chosen), None))
+
+
+@main.command()
+@click.argument("logs", nargs=-1, required=True)
+@click.option("--baseline", metavar="MODEL", help="Test every other run against this model or log only.")
+@click.option("--force", is_flag=True, help="Compare runs that differ in data, version, judge, prompts or settings.")
+@click.option("--track", metavar="NAME", help="Only this track, for a benchmark that has them.")
+@_naming
+@_json
+def compare(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Test whether the runs in log files or folders really differ, pairing them by question."""
+    _finish(_call("compare", *logs, **options), as_json)
+
+
+@main.command()
+@click.argument("log")
+@click.option("--all", is_flag=True, help="Grade every answer, not only the ungraded ones.")
+@click.option("--judge", metavar="MODEL", help="Grade with this judge. A new one grades every answer.")
+@_endpoint
+@click.option("--output", "-o", metavar="FILE", help="The new log. By default it goes beside the original.")
+@_json
+def regrade(log: str, as_json: bool, **options: Any) -> None:
+    """Grade a log's answers again into a new log, generating nothing. Exits 1 if any gets no verdict."""
+    _finish(_call("regrade", log, **options), as_json)
+
+
+@main.command()
+@click.argument("log")
+@click.option("--sample", type=int, metavar="N", help="Draw this many answers at random.  [default: 100]")
+@click.option("--disputed", is_flag=True, help="Take the answers on which a panel or the reviewers differ instead.")
+@click.option(
+    "--labels", multiple=True, metavar="SHEET", help="Record this sheet in a new log. Give one for each reviewer."
+)
+@click.option("--output", "-o", metavar="FILE", help="The new sheet, .csv or .xlsx; with --labels, the new log.")
+@click.option("--seed", default=0, help="Draw another sample. Give the same seed with --labels.")
+@click.option("--reviewer", multiple=True, metavar="NAME", help="Whose each sheet is. By default your login name.")
+@_json
+def review(log: str, as_json: bool, **options: Any) -> None:
+    """Draw answers for a person to label, then correct the score for the judge's errors."""
+    _finish(_call("review", log, **options), as_json)
+
+
+@main.command("check-judge")
+@click.argument("task")
+@click.option("--judge", multiple=True, metavar="MODEL", help="A judge to test. By default the task's own.")
+@_endpoint
+@click.option("--limit", type=_POSITIVE, default=50, show_default=True, help="How many questions to use.")
+@click.option("--seed", default=0, show_default=True, help="Draws the questions and the replies.")
+@click.option(
+    "--threshold", type=click.FloatRange(0, 1), default=0.05, show_default=True, help="The highest error rate to pass."
+)
+@click.option("--log-dir", help="Keep each judge's transcripts here, for `inspect view`.")
+@_judged_task
+@_json
+def check_judge(task: str, pairs: tuple[str, ...], task_config: str | None, as_json: bool, **options: Any) -> None:
+    """Test judges on replies to TASK that are known to be right or wrong. Exits 1 if one fails.
+
+    It needs no model under test, and makes up to 10 judge calls for each question.
+    """
+    _finish(_call("check_judge", task, task_args=_task_args(pairs, task_config), **options), as_json)
+
+
+@main.command()
+@click.argument("task")
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True))
+@click.option("--model", required=True, metavar="NAME", help="Whose replies they are. It is never called.")
+@click.option("--judge", metavar="MODEL", help="The judge, as the task's grader role.")
+@click.option("--skip-missing", is_flag=True, help="Leave out the questions with no reply, and label the run partial.")
+@_log_dir
+@_judged_task
+@_json
+def grade(
+    task: str, files: tuple[str, ...], pairs: tuple[str, ...], task_config: str | None, as_json: bool, **options: Any
+) -> None:
+    """Grade replies that were made elsewhere into a log.
+
+    FILES are tables of id or question and response, HLE predictions, OpenAI batch output, or lm-eval's samples or
+    their folder. Exits 1 if a reply is unknown, missing or ungraded.
+    """
+    _finish(_call("grade", task, *files, task_args=_task_args(pairs, task_config), **options), as_json)
+
+
+@main.command()
+@click.argument("log")
+@click.option("--blocklist", metavar="LIST", help="Check against default, strict or a file, not the run's own list.")
+@click.option("--judge", metavar="MODEL", help="Have a model look for copies of the benchmark behind correct answers.")
+@_endpoint
+@_json
+def audit(log: str, as_json: bool, **options: Any) -> None:
+    """List what a run searched for and what reached the model. Exits 1 if something leaked, or may have."""
+    _finish(_call("audit", log, **options), as_json)

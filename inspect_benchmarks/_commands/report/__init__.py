@@ -1,0 +1,139 @@
+"""Summarise logs: what the scores are, how sure they are, and what went wrong."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from inspect_ai.log import EvalLog
+
+from ..._metrics.attempt import Attempt, grouped
+from ..._record.folding import find_runs
+from ..._record.logs import LogSource, read_grades
+from ..._record.naming import names_of, titles_of
+from ..._record.run import Run
+from ...scorers.panel import opinions_in
+from ..json_types import ReportJson
+from ..result import Result
+from ..tables import to_markdown, to_terminal
+from . import latex, page, text
+from .leaderboards import leaderboards_of
+from .scores import run_json
+from .verified import add_verified
+
+if TYPE_CHECKING:
+    import pandas
+
+_GROUP_COLUMNS = ("track", "subject", "category", "partition", "answer_type")  # in every frame, whatever it is of
+_TEXT_COLUMNS = ["question", "answer", "target"]
+
+
+class Report(Result[ReportJson]):
+    """Made by `report()`. It prints as tables, and shows as the HTML page in a notebook.
+
+    Attributes:
+        skipped: One line for each log that was left out, saying why.
+    """
+
+    def __init__(
+        self,
+        runs: list[Run],
+        skipped: list[str],
+        by: str | None = None,
+        verified: bool | str = False,
+        names: Mapping[str, str] | None = None,
+    ) -> None:
+        titles = titles_of(runs)
+        named = names_of(runs, titles, names)
+        summaries = [run_json(run, str(name), runs, by) for run, name in zip(runs, named, strict=True)]
+        for summary, run in zip(summaries, runs, strict=True) if verified else ():
+            add_verified(summary, run, verified if isinstance(verified, str) else None)
+        super().__init__({"runs": summaries, "skipped": skipped}, messages=[f"Skipped {line}" for line in skipped])
+        self._runs, self._by, self._boards = runs, by, leaderboards_of(runs, summaries, titles, named)
+
+    def to_text(self, width: int = 200) -> str:
+        return to_terminal(text.tables(self._boards, self._by), width)
+
+    def to_markdown(self) -> str:
+        return to_markdown(text.tables(self._boards, self._by))
+
+    def to_latex(self) -> str:
+        """Tables with notes, for a document that loads booktabs."""
+        return latex.to_latex(self._boards, self._by)
+
+    def to_csv(self) -> str:
+        return text.to_csv(self._boards)
+
+    def to_html(self, include_text: bool = False) -> str:
+        """One self-contained page. It holds questions and answers only with `include_text`."""
+        return page.render_report("page.html", self._boards, self.skipped, self._by, include_text)
+
+    def runs_df(self) -> "pandas.DataFrame":
+        """One row for each run, or each track of a run, with the columns of the CSV."""
+        import pandas
+
+        return pandas.DataFrame(text.records(self._boards))
+
+    def samples_df(self, include_text: bool = False) -> "pandas.DataFrame":
+        """One row for each attempt at each question."""
+        import pandas
+
+        frame = pandas.DataFrame(_row(run, attempt) for run in self._runs for attempt in run.attempts)
+        if not include_text:
+            return frame.drop(columns=_TEXT_COLUMNS)
+        return frame.assign(reasoning=[_panel_reasoning(attempt) for run in self._runs for attempt in run.attempts])
+
+    def _repr_html_(self) -> str:
+        return page.render_report("report.html", self._boards, self.skipped, self._by, False)
+
+
+def report(
+    *logs: LogSource | Iterable[LogSource],
+    by: str | None = None,
+    verified: bool | str | os.PathLike[str] = False,
+    names: Mapping[str, str] | None = None,
+) -> Report:
+    """Summarise log files, folders of them, or what `eval()` returned.
+
+    Args:
+        logs: Paths or URLs that Inspect can read, `EvalLog` objects, or lists of these.
+        by: Also break the scores down by this key of the samples' metadata, such as `subject`.
+        verified: Also give the score on the questions that people have checked, where a benchmark has such labels.
+            They come from the Hub, or from the local copy that this names.
+        names: What to call each model or log, in tables and on the page.
+
+    Raises:
+        ValueError: No log is usable. The message says why, for each.
+    """
+    runs, skipped = find_runs(
+        one for log in logs for one in ([log] if isinstance(log, str | os.PathLike | EvalLog) else log)
+    )
+    if not runs:
+        raise ValueError("\n".join(["There is no run to report.", *skipped]))
+    if by and not any(grouped(run.attempts, by) for run in runs):
+        present = dict.fromkeys(key for run in runs for key in run.manifest.groups if grouped(run.attempts, key))
+        raise ValueError(
+            f"No sample in these logs has a {by}. They can be broken down by: {', '.join(present) or 'nothing'}."
+        )
+    return Report(runs, skipped, by, verified if isinstance(verified, bool) else os.fspath(verified), names)
+
+
+def _row(run: Run, attempt: Attempt) -> dict[str, Any]:
+    return {
+        "task": run.benchmark,
+        "model": run.model,
+        **{name: getattr(attempt, name) for name in ("id", "epoch", "outcome", "reason")},
+        **{key: attempt.groups.get(key) or None for key in (*_GROUP_COLUMNS, *run.manifest.groups)},
+        **{name: getattr(attempt, name) for name in ("confidence", "points", "decided_by", "judge", *_TEXT_COLUMNS)},
+        "log": attempt.log,
+        **{name: getattr(attempt, name) for name in ("cut_off", "read_by", "votes", "disputed")},
+        "label": label.correct if (label := attempt.review.label) else None,
+        "drawn": attempt.review.drawn if label else None,
+    }
+
+
+def _panel_reasoning(attempt: Attempt) -> dict[str, str] | None:
+    """Each judge's, where a panel was split. Summaries are too short to hold it."""
+    if not attempt.disputed:
+        return None
+    (sample,) = read_grades(attempt.log, [attempt.key])
+    return next(filter(None, map(opinions_in, reversed((sample.scores or {}).values()))), None)

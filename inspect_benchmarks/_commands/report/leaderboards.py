@@ -1,0 +1,107 @@
+"""Arrange runs into leaderboards: one for each benchmark, variant, track, set of questions and way of running it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ..._metrics.attempt import Attempt
+from ..._record.naming import Name, Title, describe, unlike_asking
+from ..._record.run import Run
+from ..._record.settings import without_secrets
+from ..flags import flags_of
+from ..json_types import HeadlineJson, RunJson, TrackJson
+from ..tables import percent
+from .cautions import money_remarks, remarks_of, warnings_of
+
+
+@dataclass(eq=False)
+class Entry:
+    """A run, or one track of it, on its leaderboard."""
+
+    name: str
+    series: str  # its name without the step
+    run: Run
+    summary: RunJson
+    track: str | None
+    unlike: dict[str, Any]  # how it was asked, where the leaderboard's runs differ in that
+
+    @property
+    def scores(self) -> TrackJson:
+        return self.summary["tracks"][self.track] if self.track else self.summary
+
+    @property
+    def headline(self) -> HeadlineJson:
+        return self.scores["headline"]
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return self.run.tracks[self.track] if self.track else self.run.attempts
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        return warnings_of(self.scores, self.run) if self.track else self.summary["warnings"]
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        """What must be read before the score is quoted."""
+        size = self.run.manifest.track_sizes.get(self.track) if self.track else self.run.dataset_size
+        asked = f"{self.scores['questions']:,}{f' of {size:,}' if size else ''} questions"
+        flags = flags_of(self.run, partial=asked if self.run.is_limited else "partial")
+        ungraded = [f"{percent(self.scores['ungraded'])} ungraded"] if self.scores["ungraded"] else []
+        unlike = [f"unlike other runs here: {describe(self.unlike)}"] if self.unlike else []
+        return [*flags, *ungraded, *self.warnings, *unlike]
+
+    @property
+    def is_flagged(self) -> bool:
+        """Sample data is said in the title."""
+        return len(self.cautions) > self.run.is_sample_data
+
+    @property
+    def remarks(self) -> list[str]:
+        return remarks_of(self.scores, self.summary, self.run) + money_remarks(self.scores, self.summary)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that belong beside a quoted score: the benchmark's own that are in use, and the sampling."""
+        run = self.run
+        declared = run.manifest.protocol if run.metadata else run.header.eval.task_args
+        keys = [key for key in ("task_version", *declared, *run.settings.sampling) if not key.endswith("sha256")]
+        values = {"task": run.benchmark} | {key: run.all_settings.get(key) for key in keys}
+        return dict(without_secrets({k: v for k, v in values.items() if v is not False and v not in (None, [])}))
+
+
+Leaderboards = dict[str, list[Entry]]
+
+
+def leaderboards_of(
+    runs: Sequence[Run], summaries: Sequence[RunJson], titles: Sequence[Title], names: Sequence[Name]
+) -> Leaderboards:
+    """By title, each with its best score first. A run with only a range is not ranked, and comes last."""
+    boards: Leaderboards = defaultdict(list)
+    for run, summary, title, name in zip(runs, summaries, titles, names, strict=True):
+        unlike = unlike_asking(run, [other for other, own in zip(runs, titles, strict=True) if own == title])
+        for track in run.tracks or [""]:
+            boards[title.of(track)].append(Entry(str(name), name.series, run, summary, track or None, unlike))
+
+    def rank(entry: Entry) -> float:
+        return 1 if (accuracy := entry.headline["accuracy"]) is None else -accuracy
+
+    return {title: sorted(boards[title], key=rank) for title in sorted(boards, key=str.lower)}
+
+
+def shared_settings(entries: Sequence[Entry]) -> str:
+    """The settings that a leaderboard's runs all have. The others are in its title or among the cautions."""
+    first, *others = (entry.settings for entry in entries)
+    return describe({key: value for key, value in first.items() if all(own.get(key) == value for own in others)})
+
+
+def by_name(boards: Leaderboards) -> dict[str, dict[str, Entry]]:
+    """The rows of a table of models by leaderboards. A model's checkpoints stand together, by step."""
+    rows: dict[str, dict[str, Entry]] = defaultdict(dict)
+    cells = [(title, entry) for title, entries in boards.items() for entry in entries]
+    order = list(dict.fromkeys(entry.series for _, entry in cells))
+    for title, entry in sorted(cells, key=lambda cell: (order.index(cell[1].series), cell[1].run.step or 0)):
+        rows[entry.name][title] = entry
+    return rows

@@ -1,0 +1,37 @@
+"""A run's score on the questions whose answers people have checked."""
+
+from importlib import import_module
+
+from inspect_ai.dataset import Sample
+from inspect_ai.log import read_eval_log_sample_summaries
+
+from ... import __all__ as own_tasks
+from ..._metrics.headline import score_of
+from ..._record.run import Run
+from ...benchmark import Benchmark, Verifier
+from ...data.rows import DataError
+from ..json_types import RunJson
+
+
+def add_verified(summary: RunJson, run: Run, checks: str | None) -> None:
+    """If anyone has checked that benchmark. `checks` is a local copy of their findings."""
+    if (verify := _verifier(run)) is None:
+        return
+    choices = {str(s.id): s.choices for log in run.locations for s in read_eval_log_sample_summaries(log)}
+    samples = {a.id: Sample(a.question, choices.get(a.id), id=a.id, metadata=dict(a.groups)) for a in run.attempts}
+    try:
+        sound = {sample.id for sample in verify(list(samples.values()), run.metadata.get("dataset", ""), checks)}
+    except DataError:
+        raise
+    except ValueError as error:  # this run's own trouble must not cost the others their scores
+        summary["warnings"].append(f"no verified score: {error}")
+        return
+    score = score_of([attempt for attempt in run.attempts if attempt.id in sound])
+    summary["verified"] = {"questions": len(sound), "accuracy": score.accuracy, "ci": [score.low, score.high]}
+
+
+def _verifier(run: Run) -> Verifier | None:
+    if not run.metadata or run.benchmark not in own_tasks:
+        return None
+    module = import_module(f"inspect_benchmarks.tasks.{run.benchmark}")
+    return next(value for value in vars(module).values() if isinstance(value, Benchmark)).verified

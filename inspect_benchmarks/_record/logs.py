@@ -1,0 +1,247 @@
+"""Read one log: its header, its manifest, which score is its grade, and its attempts."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from inspect_ai.log import (
+    EvalLog,
+    EvalSample,
+    EvalSampleSummary,
+    read_eval_log,
+    read_eval_log_sample_summaries,
+    read_eval_log_samples_by_id,
+)
+from inspect_ai.scorer import Score, ScoreEdit
+
+from .. import _migrations
+from .._inspect import PACKAGE, score_names, was_cancelled
+from .._metrics.attempt import REVIEW, Attempt, Key, Label, Review, known_fields, question_text
+from ..manifest import LOG_FORMAT, Manifest
+from ..prices import MODEL_COST, prompt_tokens
+from ..scorers.judge import ROLE
+from ..scorers.policy import OUTCOME, SAMPLE_ERROR, grade_name, is_from, outcome_of, right_or_wrong
+
+LogSource = str | os.PathLike[str] | EvalLog
+
+NOT_SCORED = "not_scored"  # the reason of an answer that this scorer has not been given
+FROM_REVIEW = "from_review"  # in the provenance of an edit that only restates the sample's review
+
+
+class UnusableLog(ValueError):
+    """The message says why."""
+
+
+def location(log: LogSource) -> str:
+    return log.location if isinstance(log, EvalLog) else os.fspath(log)
+
+
+def is_benchmark(header: EvalLog) -> bool:
+    """Whether a `Benchmark` wrote the log, ours or anyone's."""
+    return {"benchmark", "log_format"} <= set(header.eval.metadata or {})
+
+
+def metadata_of(header: EvalLog) -> dict[str, Any]:
+    """A Benchmark's task metadata. Another task may use the same keys for other things, so it has none."""
+    return (header.eval.metadata or {}) if is_benchmark(header) else {}
+
+
+def lineage(header: EvalLog) -> list[dict[str, Any]]:
+    """The regrades and reviews that led to a log, oldest first."""
+    metadata = metadata_of(header)
+    return sorted([*metadata.get("regrades", []), *metadata.get("reviews", [])], key=lambda step: step["at"])
+
+
+def read_header(log: LogSource, *, any_task: bool = False) -> EvalLog:
+    path = location(log)
+    if "://" not in path and not os.path.isfile(path):
+        raise UnusableLog(f"{path}: {'a folder, not one log' if os.path.isdir(path) else 'no such file'}")
+    try:
+        header = read_eval_log(path, header_only=True)
+    except Exception as error:
+        raise damaged(path, error) from None
+    if not (any_task or is_benchmark(header)):
+        raise _foreign(header)
+    if metadata_of(header).get("log_format", 0) > LOG_FORMAT:
+        raise UnusableLog(f"{path}: written by a newer {PACKAGE}; upgrade to read it")
+    return header
+
+
+def _foreign(header: EvalLog, and_also: str = "") -> UnusableLog:
+    return UnusableLog(f"{header.location}: a log of {header.eval.task}, which is not an {PACKAGE} task{and_also}")
+
+
+def damaged(path: str, error: Exception) -> UnusableLog:
+    cause = str(error).strip().partition("\n")[0][:120]
+    return UnusableLog(f"{path}: damaged, or not an Inspect log ({type(error).__name__}: {cause})")
+
+
+def manifest_of(header: EvalLog) -> Manifest:
+    try:
+        return _migrations.manifest_of(header) if is_benchmark(header) else Manifest(groups=("subject", "category"))
+    except (KeyError, TypeError, ValueError) as error:
+        raise damaged(header.location, error) from None
+
+
+class ScoreNames(NamedTuple):
+    """Where a log's samples hold their grade, and the outcome that was worked out from it."""
+
+    grade: str | None
+    outcome: str | None
+    scorer: str | None  # the grade's scorer and its arguments, as the header records them
+    arguments: dict[str, Any]
+    outcome_is_current: bool  # false where `inspect score` has added a grade and no outcome
+
+    @classmethod
+    def of(cls, header: EvalLog) -> "ScoreNames":
+        names = score_names(header.eval)
+        scorers = dict(zip(names, header.eval.scorers or [], strict=True))
+        names = names or [score.scorer for score in (header.results.scores if header.results else [])]
+        grade = grade_name(names, manifest_of(header).grade)
+        outcome = next((name for name in reversed(names) if is_from(name, OUTCOME)), None)
+        current = bool(grade and outcome and names.index(outcome) > names.index(grade))
+        logged = scorers.get(grade or "")
+        return cls(grade, outcome, logged.name if logged else None, (logged.options if logged else None) or {}, current)
+
+    def grade_of(self, sample: EvalSample | EvalSampleSummary) -> Score | None:
+        grade = (sample.scores or {}).get(self.grade or "")
+        if grade and sample.error and "decided_by" not in (grade.metadata or {}):
+            return Score.unscored(reason=SAMPLE_ERROR)  # a scorer that knows nothing of the policy has graded an error
+        return grade
+
+    def outcome_metadata(self, sample: EvalSample | EvalSampleSummary) -> dict[str, Any]:
+        second = (sample.scores or {}).get(self.outcome or "")
+        return (second.metadata if second else None) or {}
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    header: EvalLog
+    manifest: Manifest
+    names: ScoreNames
+    attempts: list[Attempt]
+
+    @property
+    def is_rescored(self) -> bool:
+        """By `inspect score`, which adds scores after the task's two, or writes them without their package."""
+        added = self.names.grade in score_names(self.header.eval)[2:] and not self.names.outcome_is_current
+        return is_benchmark(self.header) and (added or self.names.outcome not in (None, f"{PACKAGE}/{OUTCOME}"))
+
+    @property
+    def is_resumed_from_older(self) -> bool:
+        """Whether an earlier version of the task began it."""
+        return self.manifest.version not in (None, self.header.eval.task_version)
+
+    @cached_property
+    def age(self) -> tuple[str, bool]:
+        """Sorts logs from the oldest to the newest."""
+        return max([self.header.eval.created, *(step["at"] for step in lineage(self.header))]), self.is_rescored
+
+
+def read_log(header: EvalLog) -> Log:
+    """From its summaries, and from the few samples whose scores have been edited."""
+    names, own = ScoreNames.of(header), is_benchmark(header)
+    if not (names.grade or own):
+        raise _foreign(header, " and has no scores")
+    try:
+        summaries = read_eval_log_sample_summaries(header.location)
+    except Exception as error:
+        raise damaged(header.location, error) from None
+    finished = [sample for sample in summaries if sample.scores or not was_cancelled(sample.error)]
+    if not finished:
+        raise UnusableLog(f"{header.location}: holds no finished sample (status: {header.status})")
+    try:
+        attempts = [_attempt(sample, header, names, own) for sample in finished]
+        if own:
+            _add_reviews(header, names, finished, attempts)
+    except ValueError as error:
+        raise UnusableLog(f"{header.location}: under {names.grade}, {error}") from None
+    return Log(header, manifest_of(header), names, attempts)
+
+
+def read_grades(log: str, keys: list[Key]) -> list[EvalSample]:
+    """Samples with whole scores, and without their transcripts."""
+    bulk = {"messages", "events", "events_data", "store", "attachments", "timelines"}
+    return read_eval_log_samples_by_id(log, list(keys), concurrency=1, exclude_fields=bulk) if keys else []
+
+
+def _attempt(sample: EvalSampleSummary, header: EvalLog, names: ScoreNames, is_own: bool) -> Attempt:
+    grade = names.grade_of(sample)
+    outcome, reason = outcome_of(grade), grade.reason if grade else SAMPLE_ERROR if sample.error else NOT_SCORED
+    metadata = names.outcome_metadata(sample) | ((grade.metadata if grade else None) or {}) if is_own else {}
+    attempt = Attempt(
+        str(sample.id),
+        sample.epoch,
+        outcome,
+        sample.metadata,
+        reason=None if outcome == "correct" else reason,
+        question=question_text(sample.input),
+        answer=grade.answer if grade else None,
+        target=str(sample.target),
+        uuid=sample.uuid or "",
+        log=header.location,
+        finished_at=sample.completed_at or "",
+        has_cost=MODEL_COST in metadata,
+        **known_fields(metadata),
+    )
+    _count_tokens(attempt, sample, header.eval.model)
+    return attempt
+
+
+def _count_tokens(attempt: Attempt, sample: EvalSampleSummary, model: str) -> None:
+    if not (used := sample.model_usage):
+        return
+    attempt.longest_prompt = max(map(prompt_tokens, used.values()))  # a sample's calls are summed
+    if own := used.get(model):
+        judging = sample.role_usage.get(ROLE) if attempt.judge == model else None
+        attempt.tokens = own.total_tokens - (judging.total_tokens if judging else 0)
+        attempt.output_tokens = own.output_tokens - (judging.output_tokens if judging else 0)
+    attempt.judge_tokens = sum(usage.total_tokens for usage in used.values()) - (attempt.tokens or 0)
+
+
+def _add_reviews(header: EvalLog, names: ScoreNames, samples: list[EvalSampleSummary], attempts: list[Attempt]) -> None:
+    edited, is_reviewed = {}, "reviews" in metadata_of(header) or any(REVIEW in sample.metadata for sample in samples)
+    for sample, attempt in zip(samples, attempts, strict=True):
+        recorded = names.outcome_metadata(sample)
+        # Summaries hold no history of edits, but an edit leaves the recorded outcome behind.
+        is_stale = (
+            names.outcome_is_current and not sample.error and recorded.get("outcome") not in (None, attempt.outcome)
+        )
+        if is_reviewed:
+            attempt.review = Review.of(sample.metadata).joined(_migrations.older_review(sample))
+        is_too_long = is_reviewed and isinstance(sample.metadata.get(REVIEW), str)  # for a summary
+        if is_stale or is_too_long or recorded.get("edited") or attempt.review.labels or attempt.review.drawn:
+            edited[attempt.key] = attempt
+    for whole in read_grades(header.location, list(edited)):
+        attempt, grade = edited[str(whole.id), whole.epoch], names.grade_of(whole)
+        own = unedited(grade) if grade and not _migrations.has_stale_verdict(grade) else None
+        attempt.outcome = outcome_of(own)
+        attempt.reason = None if attempt.is_correct else own.reason if own else NOT_SCORED
+        attempt.apply(attempt.review.joined(Review.of(whole.metadata)).joined(Review(labels=_edits_as_labels(whole))))
+
+
+def unedited(grade: Score) -> Score:
+    """The score as its scorer gave it."""
+    if not grade.history:
+        return grade
+    first = grade.history[0].model_dump(include={"value", "answer", "explanation", "reason", "metadata"})
+    return Score(**{name: value for name, value in first.items() if value != "UNCHANGED"})
+
+
+def _edits_as_labels(sample: EvalSample) -> tuple[Label, ...]:
+    """Those made with Inspect's `edit_score`, which are final, and the labels of format 2."""
+
+    def label(number: int, edit: ScoreEdit) -> Label:
+        correct, made = right_or_wrong(Score(value=edit.value)), edit.provenance
+        if made is None:
+            return Label(f"undated {number:03}", "unknown", correct, final=True)
+        return Label(
+            made.timestamp.isoformat(), made.author, correct, not _migrations.is_label(made), made.reason or ""
+        )
+
+    grades = [score for name, score in (sample.scores or {}).items() if not is_from(name, OUTCOME)]
+    edits = [edit for grade in grades for edit in grade.history[1:] if edit.value != "UNCHANGED"]
+    return tuple(
+        label(n, e) for n, e in enumerate(edits) if not (e.provenance and FROM_REVIEW in e.provenance.metadata)
+    )

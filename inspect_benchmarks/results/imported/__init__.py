@@ -1,1 +1,0 @@
-"""Replies that were made elsewhere, from their files to a log."""

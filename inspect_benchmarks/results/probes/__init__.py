@@ -1,1 +1,0 @@
-"""Test a judge on replies whose verdict is known."""
