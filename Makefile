@@ -14,7 +14,7 @@ endif
 # The install compiles nothing, to be quick. With this set, every process would compile Inspect again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-fast test-real test-latest test-lowest lint wheel-check constraints
+.PHONY: install demo test test-fast test-sequences test-real test-latest test-lowest lint wheel-check constraints
 
 install: $(VENV)/.tools
 
@@ -30,6 +30,9 @@ test: $(VENV)/.dev
 test-fast: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow"
 
+test-sequences: $(VENV)/.dev
+	SEQUENCES=150 $(BIN)/pytest -q tests/commands/test_together.py
+
 # Without llama-server most of these tests skip, and PyTorch is not installed for the rest.
 test-real: $(VENV)/.dev $(if $(shell command -v llama-server),$(VENV)/.real)
 	$(BIN)/pytest -q tests/real
@@ -38,7 +41,7 @@ test-latest:
 	$(PYTHON) -m venv --clear $(LATEST)
 	$(LATEST)/bin/pip install --quiet --no-compile --editable . psutil pytest pytest-timeout
 	$(LATEST)/bin/pip show inspect-ai | grep ^Version
-	$(LATEST)/bin/pytest -q tests/test_inspect_contract.py
+	$(LATEST)/bin/pytest -q tests/inspect/test_contract.py
 
 test-lowest: $(VENV)/.dev
 	$(BIN)/python -m tests.check_install lowest

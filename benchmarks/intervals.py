@@ -1,5 +1,6 @@
 """How often the intervals cover the truth, and how often equal models are called different."""
 
+from tests import score_simulation
 from tests.simulation import coverage, coverage_of_copies, false_alarms
 
 from .measuring import header, row
@@ -17,3 +18,13 @@ if __name__ == "__main__":
         row(correlation, f"{min(covered):.1%} to {max(covered):.1%}", f"{max(alarms):.1%}")
     least, score = min((coverage_of_copies(step / 10_000), step / 10_000) for step in range(200, 5001))
     print(f"\nAt a correlation of 1, the deepest dip between whole percents is {least:.1%}, at {score:.2%}.")
+
+    print()
+    header("Ungraded, and all wrong", "Coverage, at least")
+    for share in (0, 0.01, 0.02, 0.05, 0.1, 0.2):
+        cases = [(truth, size) for truth in (0.1, 0.25, 0.5, 0.75) for size in (50, 200, 1000)]
+        row(f"{share:.0%}", f"{min(score_simulation.coverage(truth, share, size, 2000) for truth, size in cases):.1%}")
+    print()
+    header("Reviewed", "False alarms, under a judge that accepts a quarter of wrong answers")
+    for name, reviewed in {"neither": (False, False), "one": (True, False), "both": (True, True)}.items():
+        row(name, f"{score_simulation.false_alarms(reviewed, 500, 2000):.1%}")

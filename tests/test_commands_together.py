@@ -56,7 +56,7 @@ class User(RuleBasedStateMachine):
         self.by_run = self.budget = self.said = None
         self.wanted_again = Counter()  # verdicts that the user asked to buy once more
         self.labels = defaultdict(dict)  # by question and reviewer
-        self.kept = set()  # logs
+        self.kept, self.retried = set(), set()  # logs; task ids
 
     def teardown(self):
         self.world.carry_on()
@@ -99,7 +99,8 @@ class User(RuleBasedStateMachine):
     @rule()
     def eval_retry(self, log=None):
         """Inspect's retry knows only the log that it is given, so the user gives it the one that the report names."""
-        inspect_ai.eval_retry(log or self.runs()[JUDGE]["log"], **QUIET)
+        (retry,) = inspect_ai.eval_retry(log or self.runs()[JUDGE]["log"], **QUIET)
+        self.retried.add(retry.eval.task_id)
         self.said = None
         self.check()
 
@@ -117,11 +118,13 @@ class User(RuleBasedStateMachine):
     @precondition(lambda self: self.logs())
     @rule(position=positions, action=some.sampled_from(["overwrite", "append"]))
     def inspect_score(self, position, action):
-        log = read_eval_log(self.log(position))
-        scorers = [registry_create("scorer", s.name, **s.options or {}) for s in log.eval.scorers[-2:]]
+        """A scored copy keeps its task's id, and `eval-set` deletes all but one such log. So there it is in place."""
+        log, action = read_eval_log(self.log(position)), action if self.by_run else "append"
+        names = {f"inspect_benchmarks/{s.name.rpartition('/')[2]}": s.options or {} for s in log.eval.scorers[-2:]}
+        scorers = [registry_create("scorer", name, **options) for name, options in names.items()]
         with self.buying_again(True):
             scored = inspect_ai.score(log, scorers, action=action, display="none")
-        write_eval_log(scored, f"logs/scored-{len(self.logs())}.eval")
+        write_eval_log(scored, f"logs/scored-{len(self.logs())}.eval" if self.by_run else log.location)
         self.check()
 
     @precondition(lambda self: self.logs())
@@ -201,9 +204,10 @@ class User(RuleBasedStateMachine):
         world = self.world
         assert set(world.answers.values()) <= {1}, "an answer was bought twice"
         assert all(count <= 1 + self.wanted_again[key] for key, count in world.verdicts.items()), "a verdict twice"
-        assert self.kept <= set(self.logs()), "a log was lost"
-        # `eval-set` replaces a failed log by its retry.
-        self.kept = {log for log in self.logs() if self.by_run or read_eval_log(log, True).status == "success"}
+        headers = {log: read_eval_log(log, header_only=True) for log in self.logs()}
+        assert {log for log, task in self.kept if task not in self.retried} <= set(headers), "a log was lost"
+        # `eval-set` replaces a log by its own retry.
+        self.kept = {(log, own.eval.task_id) for log, own in headers.items() if self.by_run or own.status == "success"}
         if world.verdicts:
             runs = self.runs()
             assert len(runs) == len(report("logs").to_dict()["runs"]), "a judge's verdicts are shown as two runs"

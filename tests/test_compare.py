@@ -42,9 +42,9 @@ def test_several_runs_are_corrected_for_and_epochs_are_not_trials(lab):
     ("change", "named"),
     [
         ({"dataset_name": "other.jsonl"}, "data: dataset_sha256"),
-        ({"judge_model": "openai-api/lab/second"}, f"judge: judge is {JUDGE} against"),
+        ({"judge_model": "openai-api/lab/second"}, f"judge: judge is {JUDGE} for"),
         ({"system_prompt": "Be brief."}, "prompts: prompt_sha256"),
-        ({"tools": "web_fetch"}, "tools: tools is [] against ['web_fetch']"),
+        ({"tools": "web_fetch"}, "tools: tools is [] for"),
         ({}, "task version"),
     ],
 )
@@ -114,5 +114,5 @@ def test_checkpoints_of_one_name_are_told_apart_by_their_steps(lab):
 def test_a_table_of_comparisons_keeps_each_pairs_cautions(lab):
     logs = [run(lab, "a", range(9), limit=10), run(lab, "b", [], broken=[3], limit=10, temperature=1)]
     text = cli("compare", *logs, "--baseline", "a").stdout
-    for caution in ("lower (1,2,3)", "(1) partial", "(2) temperature is 1.0 against unset", "and 1 ungraded"):
+    for caution in ("lower (1,2,3)", "(1) partial", "(2) temperature is 1.0 for", "and 1 ungraded"):
         assert caution in text

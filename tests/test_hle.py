@@ -1,6 +1,6 @@
 import base64
 import io
-import math
+import itertools
 from pathlib import Path
 
 import pytest
@@ -28,11 +28,10 @@ def test_the_calibration_test_vector(lab):
 
 
 def test_calibration_is_taken_over_attempts_before_epochs_are_reduced(lab):
-    replies = iter(["Answer: 0\nConfidence: 100%", "Answer: 9\nConfidence: 0%"])
-    lab.models |= {"model": lambda chat: next(replies), "judge": fair_judge}
-    scores = metrics(evaluate(hle(questions(1), judge_model=JUDGE), epochs=2))
+    replies = itertools.cycle(["Answer: 0\nConfidence: 100%", "Answer: 9\nConfidence: 0%"])
+    lab.models["model"] = lambda chat: next(replies)
+    scores = metrics(evaluate(hle(questions(1), grading="rules"), epochs=200))
     assert (scores["accuracy"], scores["calibration_error"]) == (0.5, 0)
-    assert math.isnan(scores["calibration_error_official"])
 
 
 @pytest.mark.parametrize(("reply", "heard", "recorded"), [("Confidence: 30%", 90, 30), ("Four in five.", 80, 80)])

@@ -98,7 +98,7 @@ def test_compare_needs_no_force_but_still_refuses_other_data_or_another_judge(ju
 def test_a_judge_that_fails_costs_no_reply(judged):
     judged.models["judge"] = fail(402, code="insufficient_quota")
     result, summary = imported("hle", predictions(q0=0, q1=1, q2=7), *JUDGED)
-    assert result.exit_code == 1 and "no verdict: 3" in result.stderr
+    assert result.exit_code == 1 and "3 answers are ungraded" in result.stderr
     judged.models["judge"] = fair_judge
     again = cli_json("regrade", summary["log"])
     assert (again["regraded"], again["without_reply"], again["accuracy"]) == (3, 1, pytest.approx(2 / 3))

@@ -143,9 +143,11 @@ def test_a_panel_takes_the_median_of_points_and_a_tie_is_ungraded(lab):
     assert (scores["research_mean_points"], scores["ungraded"]) == (7.5, pytest.approx(6 / 9))
 
 
-def test_a_log_that_already_mixes_judges_is_not_regraded_in_part(lab):
+def test_a_log_that_already_mixes_judges_is_a_run_for_each(lab):
     log = evaluate(hle(questions(2), judge_model=JUDGE))
     log = read_eval_log(log.location)
     grades(log)["q0"].metadata["judge"] = "openai/other"
     write_eval_log(log, "mixed.eval")
-    assert "mixes the judges" in cli("regrade", "mixed.eval", "--all").stderr
+    runs = cli_json("report", "mixed.eval")["runs"]
+    assert {run["judge"]: run["ungraded"] for run in runs} == {JUDGE: 0.5, "openai/other": 0.5}
+    assert reported(cli_json("regrade", "mixed.eval")["log"])["judge"] == JUDGE

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -239,6 +240,11 @@ def bucket(monkeypatch):
             return Response()
         elif path not in objects:
             return Response(status=404)
+        elif wanted := re.fullmatch(r"bytes=(\d*)-(\d*)", request.headers.get("Range", "")):
+            size, (first, last) = len(objects[path]), wanted.groups()
+            start, end = (int(first), min(size, int(last or size) + 1)) if first else (max(0, size - int(last)), size)
+            headers = {"ETag": '"1"', "Content-Range": f"bytes {start}-{end - 1}/{size}"}
+            return Response(objects[path][start:end], 206, headers)
         return Response(b"" if request.method in ("PUT", "DELETE") else objects[path], headers={"ETag": '"1"'})
 
     with Server(respond) as server:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessageSystem, ChatMessageUser, GenerateConfig
 from inspect_ai.scorer import Score, accuracy, match, scorer
 
 from inspect_benchmarks import Benchmark
@@ -55,10 +56,10 @@ def test_the_example_is_evaluated_reported_compared_and_regraded(lab):
     plain, other, hinted = run(), run("openai-api/lab/other"), run(hints=True)
     result = reported(plain, by="topic")
     assert (result["task"], result["ungraded"], result["by"]["numbers"]["accuracy"]) == ("riddles", 0.25, 0.5)
-    assert result["calibration_error"] == pytest.approx(1 / 6) and result["labels"] == []
+    assert result["calibration_error"] is None and result["labels"] == []
     assert cli_json("compare", plain, other)["pairs"] == 3
     refusal = cli("compare", plain, hinted)
-    assert refusal.exit_code == 2 and "settings: hints is False against True" in refusal.stderr
+    assert refusal.exit_code == 2 and "settings: hints is False for" in refusal.stderr
     lab.models["judge"] = marking(True)
     assert reported(cli_json("regrade", plain)["log"])["accuracy_all"] == 0.5
 
@@ -156,3 +157,30 @@ def test_partial_credit_is_refused_and_not_rounded(lab):
     lab.models["model"] = "1"
     evaluate(Task(SAMPLES, scorer=nested(partial=True)))
     assert "neither right (C, 1) nor wrong (I, 0)" in cli("report", "logs").stderr
+
+
+def test_every_message_of_a_question_is_in_the_hash():
+    def hashed(question):
+        sample = Sample([ChatMessageSystem(content="Be brief."), ChatMessageUser(content=question)], target="1")
+        return Benchmark("own", 1).task([sample], scorer=match()).metadata
+
+    first, second = hashed("Item 1?"), hashed("Item 2?")
+    assert first["dataset_sha256"] != second["dataset_sha256"]
+    assert first["first_message_sha256"] == second["first_message_sha256"]  # by which an older run is known
+
+
+def test_a_tasks_metadata_tags_and_config_are_merged_with_ours():
+    options = {"metadata": {"team": "a"}, "tags": ["nightly"], "config": GenerateConfig(temperature=0)}
+    built = Benchmark("own", 1).task(SAMPLES, scorer=judged_answer("rules"), **options)
+    assert (built.metadata["team"], built.metadata["benchmark"], built.tags) == ("a", "own", ["lower-bound", "nightly"])
+    assert (built.config.temperature, built.config.max_retries) == (0, 8)
+
+
+def test_options_are_shown_once_from_a_file_or_from_samples_and_their_absence_is_refused(lab):
+    own, lab.models["model"] = Benchmark("own", 1), "Answer: B"
+    Path("sky.csv").write_text("question,A,B,C,D,answer\nSky?,red,blue,green,grey,B")
+    for data in (own.load("sky.csv"), [Sample("Sky?", choices=["red", "blue"], target="B")]):
+        assert reported(evaluate(own.task(data, scorer=chosen_letter())))["accuracy"] == 1
+    assert [chat.prompt.count("B. blue") for chat in lab.chats("model")] == [1, 1]
+    with pytest.raises(ValueError, match="needs options"):
+        own.task(SAMPLES, scorer=chosen_letter())

@@ -74,7 +74,7 @@ def test_which_checkpoints_make_one_curve(lab):
     cases = [
         ("x/llama-3 2 x/llama-3 3 x/b 2 x/b 3", {"x/llama-3": ["2", "3"], "x/b": ["2", "3"]}),
         ("x/a-05 5 x/a-10 10 x/b-5 5 x/b-10 10", {"x/a-05 to x/a-10": ["5", "10"], "x/b-5 to x/b-10": ["5", "10"]}),
-        ("x/early 1 x/final 9", {"x/early to x/final": ["1", "9"]}),
+        ("x/early 1 x/final 9", {}),
         ("x/a 1 x/a 1 x/a 2", {"x/a": ["1", "2"]}),
         ("x/one 1 x/two 1 x/three 2", {}),
     ]

@@ -72,15 +72,18 @@ def test_the_question_is_the_unit_and_rates_are_over_attempts(lab):
     lab.models["model"] = by_epoch("++++", "+-00", "+!!!", "!!!!")
     scores = metrics(evaluate(apex_shortlist(questions(4))))
     assert (scores["accuracy"], scores["stderr"]) == pytest.approx((0.75, 0.25))
-    assert (scores["ci_low"], scores["ci_high"]) == pytest.approx(stats.interval([1, 0.25, 1]))
+    assert (scores["ci_low"], scores["ci_high"]) == (
+        stats.interval([1, 0.25, 0.25, 0])[0],
+        stats.interval([1, 0.25, 1, 1])[1],
+    )
     assert (scores["accuracy_all"], scores["ungraded"], scores["no_answer"]) == (6 / 16, 7 / 16, 2 / 16)
 
 
-def test_another_reducer_moves_the_score_and_its_interval_together(lab):
+def test_another_reducer_moves_only_the_graders_metrics(lab):
     lab.models["model"] = by_epoch("+-", "--")
     scores = metrics(evaluate(apex_shortlist(questions(2)), epochs=Epochs(2, "max")))
     assert (scores["accuracy"], scores["accuracy_all"]) == (0.5, 0.25)
-    assert (scores["ci_low"], scores["ci_high"]) == pytest.approx(stats.interval([1, 0]))
+    assert (scores["ci_low"], scores["ci_high"]) == pytest.approx(stats.interval([0.5, 0]))
 
 
 @pytest.mark.parametrize("count", [3, 400])
@@ -93,7 +96,7 @@ def test_a_model_that_only_errs_ends_the_run_with_its_error(lab, count):
 def test_the_log_says_what_was_run(lab):
     lab.models["model"] = "Answer: 1"
     log = evaluate(hle("sample", grading="rules"), limit=1)
-    assert "not the benchmark" in log.eval.metadata["note"] and log.eval.task_version == 2
+    assert "not the benchmark" in log.eval.metadata["note"] and log.eval.task_version == 3
     same = hle("sample", grading="rules", category="Math").metadata
     other = hle(questions(1), grading="rules", system_prompt="Be brief.").metadata
     for key in ("dataset_sha256", "prompt_sha256"):

@@ -1,5 +1,4 @@
 import itertools
-import math
 import random
 
 import numpy as np
@@ -49,7 +48,7 @@ def test_equal_models_rarely_raise_an_alarm(correlation):
 def test_the_sign_flip_test_is_exact_mcnemar_for_one_epoch():
     result = stats.paired([1] * 832 + [-1] * 801 + [0] * 12_409)
     assert result.p_value == pytest.approx(scipy.stats.binomtest(832, 1633).pvalue)
-    assert (round(result.p_value, 4), round(100 * result.detectable, 1)) == (0.4579, 0.8)
+    assert (round(result.p_value, 4), round(100 * stats.detectable([1] * 1633 + [0] * 12_409), 1)) == (0.4579, 0.8)
 
 
 def test_the_sign_flip_test_matches_enumeration():
@@ -67,7 +66,7 @@ def test_calibration_does_not_depend_on_row_order():
     generator = random.Random(0)
     answers = [(generator.choice([0.5, 0.9, 1]), generator.random() < 0.4) for _ in range(750)]
     assert stats.calibration_error(answers) == stats.calibration_error(sorted(answers, reverse=True))
-    assert math.isnan(stats.calibration_error_official(answers[:199]))
+    assert stats.calibration_error_official(answers[:199]) is stats.calibration_error(answers[:199]) is None
 
 
 def test_holm_kappa_and_pass_at_k():

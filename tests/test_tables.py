@@ -35,7 +35,7 @@ def test_every_format_has_the_name_the_settings_and_the_cautions(lab):
     wanted += ["25.0% of the replies were cut off", "25.0% if ungraded is wrong"]
     assert [(n, phrase) for n, text in enumerate(formats(result)) for phrase in wanted if phrase not in text] == []
     assert re.search(
-        r"Ours & \\centering 33\.3\\textsuperscript\{a\}.*\{a\}25\.0\\% ungr", result.to_latex(), re.DOTALL
+        r"Ours & \\centering 25\.0--50\.0\\textsuperscript\{a\}.*\{a\}25\.0\\% ungr", result.to_latex(), re.DOTALL
     )
     row = next(csv.DictReader(result.to_csv().splitlines()))
     assert (row["task"], row["model"], row["name"], row["command"][:12]) == ("hle", MODEL, "Ours", "inspect eval")

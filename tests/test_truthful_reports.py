@@ -159,7 +159,7 @@ def test_failed_searches_show_beside_the_score_and_in_a_comparison(lab, search):
     broken = run()
     assert all("100.0% of the tool calls failed" in text for text in every_format(broken))
     conclusion = compare(healthy, broken).to_dict()["conclusion"]
-    assert "beyond chance, but 0.0% of A's tool calls failed, against 100.0% of B's" in conclusion
+    assert f"but 0.0% of the tool calls failed for {MODEL} #1, against 100.0% for {MODEL} #2" in conclusion
 
 
 def test_a_comparison_names_other_sampling_and_the_truncation(lab):
@@ -167,9 +167,13 @@ def test_a_comparison_names_other_sampling_and_the_truncation(lab):
         say("So", "length") if c.body.get("max_tokens") and item(c) % 4 else rf"\boxed{{{item(c)}}}"
     )
     a, b = (evaluate(apex_shortlist(questions(12)), epochs=1, **o) for o in ({}, {"max_tokens": 16, "temperature": 1}))
-    pair = compare(a, b).to_dict()
-    assert pair["unlike"] == ["temperature is unset against 1.0", "max_tokens is unset against 16"]
-    assert pair["failures"] == ["0.0% of A's replies were cut off, against 75.0% of B's"]
+    pair = compare(b, a, names={a.location: "plain", b.location: "hot"}).to_dict()
+    assert pair["unlike"] == [
+        "max_tokens is 16 for hot, against unset for plain",
+        "temperature is 1.0 for hot, against unset for plain",
+    ]
+    assert pair["failures"] == ["75.0% of the replies were cut off for hot, against 0.0% for plain"]
+    assert pair["conclusion"].startswith("plain scores 75.0 points higher than hot")
     assert all(text in pair["conclusion"] for text in pair["unlike"] + pair["failures"])
     assert all("temperature" in text for text in every_format()) and "unlike other runs" in repr(report("logs"))
 
@@ -192,7 +196,7 @@ def test_runs_that_were_not_made_alike_are_not_ranked_together(lab, change, name
     assert all(named in text for text in every_format())
 
 
-def test_the_most_complete_of_several_regrades_stands_whatever_its_name(lab):
+def test_several_regrades_add_up_whatever_their_names(lab):
     lab.models["judge"] = lambda chat: fair_judge(chat) if item(chat) < 3 else fail(400)
     log = judged()
     cli("regrade", log.location)
@@ -200,7 +204,7 @@ def test_the_most_complete_of_several_regrades_stands_whatever_its_name(lab):
     cli("regrade", log.location, "-o", "logs/a.eval")
     lab.models["judge"] = fail(400)
     cli("regrade", log.location, "-o", "logs/z.eval")
-    assert (reported()["accuracy"], Path(reported()["log"]).name) == (0.3, "a.eval")
+    assert reported()["accuracy"] == reported("logs/z.eval")["accuracy"] == 0.3
 
 
 def test_a_regrade_during_an_outage_loses_no_verdict(lab):
@@ -219,7 +223,7 @@ def test_regrades_by_one_new_judge_are_one_run(lab):
     assert [(run["judge"], run["ungraded"]) for run in cli_json("report", "logs")["runs"]] == [(JUDGE, 0), (OTHER, 0)]
 
 
-def test_a_retry_after_a_regrade_supersedes_it_only_by_being_more_complete(lab):
+def test_a_retry_and_a_regrade_each_add_what_the_other_lacks(lab):
     answer = lab.models["model"]
     lab.models |= {"model": lambda c: fail(400) if item(c) == 9 else answer(c)}
     lab.models["judge"] = lambda chat: fair_judge(chat) if item(chat) < 3 else fail(400)
@@ -227,7 +231,7 @@ def test_a_retry_after_a_regrade_supersedes_it_only_by_being_more_complete(lab):
     lab.models |= {"model": answer, "judge": fair_judge}
     cli("regrade", log.location)
     eval_retry(log.location, display="none", ctl_server=False)
-    assert (reported()["accuracy"], reported()["labels"]) == (pytest.approx(3 / 9), ["regraded"])
+    assert (reported()["accuracy"], reported()["labels"]) == (0.3, ["regraded"])
 
 
 def test_a_corrected_answer_key_is_never_mixed_with_the_old_one(lab):

@@ -14,7 +14,7 @@ from inspect_ai.solver import TaskState
 
 from .. import _outputs
 from .._errors import RunStopped
-from .._inspect import Watchdog
+from .._inspect import Watchdog, outside_loop
 from .._record.settings import Kind, kind_of
 from ..faults import Failure
 from ..scorers.judge import ROLE
@@ -58,7 +58,7 @@ class Replay:
         _outputs.check_writable(f"{self.log_dir}/log")
         # In a scratch folder, so that an interrupt leaves no part of a run. The verdicts so far are saved elsewhere.
         with tempfile.TemporaryDirectory() as scratch, saving_verdicts([task.name, model, sorted(replies)]):
-            log = self._evaluate(task, model, grader, scratch)
+            log = outside_loop(lambda: self._evaluate(task, model, grader, scratch))
             if log.status != "success":
                 cause = log.error.message if log.error else ""
                 raise ValueError(RunStopped.parse(cause) or f"Grading did not finish. {cause}")

@@ -3,7 +3,7 @@
 from .batches import SentBatches, is_batching, mend_batchers
 from .commands import command, load_task_file, load_tasks, parse_arguments, resuming, task_parameters
 from .errors import failure_of, logged_failure, was_cancelled
-from .logs import run_coroutine, sample_reader, sample_writer, score_sample
+from .logs import outside_loop, run_coroutine, sample_reader, sample_writer, score_sample
 from .models import (
     active_model,
     address_of,
@@ -54,6 +54,7 @@ __all__ = [
     "mend_batchers",
     "model_info",
     "model_of",
+    "outside_loop",
     "packaged_scorer",
     "parse_arguments",
     "probe_scorer",

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from inspect_ai.log import EvalLog, EvalSample, condense_sample, recompute_metrics
@@ -19,6 +20,17 @@ def run_coroutine(work: Coroutine[Any, Any, T]) -> T:
     from inspect_ai._util._async import run_coroutine
 
     return run_coroutine(work)
+
+
+def outside_loop(function: Callable[[], T]) -> T:
+    """For `eval`, which can start within a notebook's event loop and within no other."""
+    from inspect_ai._util._async import current_async_backend
+    from inspect_ai._util.platform import running_in_notebook
+
+    if running_in_notebook() or not current_async_backend():
+        return function()
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(function).result()
 
 
 def sample_reader() -> Callable[[str, str, int], Awaitable[EvalSample]]:

@@ -33,6 +33,7 @@ def merge(plan: Plan, shards: Sequence[EvalLog], complete: bool) -> Run | None:
             _restate_spending(plan, read_eval_log(merged.location, header_only=True))
         run = runs_around(plan.log)[0]
     except UnusableLog:
+        plan.log.unlink()
         return None
     if not complete:
         return run

@@ -52,7 +52,7 @@ def macro_accuracy() -> Metric:
     def compute(scores: list[SampleScore]) -> Value:
         key, groups = (scores and (scores[0].score.metadata or {}).get(MACRO)) or ("subject", 1)
         means = list(_by(scores, key).values())
-        return sum(means) / len(means) if len(means) >= groups else math.nan
+        return sum(means) / len(means) if len(means) >= max(groups, 1) else math.nan
 
     return compute
 

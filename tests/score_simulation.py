@@ -1,0 +1,42 @@
+"""Seeded studies of the one score: its interval under ungraded attempts, and comparisons under a biased judge."""
+
+import numpy as np
+
+from inspect_benchmarks import stats
+from inspect_benchmarks._metrics.attempt import ACCEPTED, REJECTED, Attempt, Label, Review
+from inspect_benchmarks._metrics.headline import score_of
+from inspect_benchmarks._metrics.paired import Scores, difference_of
+
+
+def attempts_of(outcomes):
+    return [Attempt(str(n), 1, outcome, {}) for n, outcome in enumerate(outcomes)]
+
+
+def coverage(truth, ungraded, questions, trials):
+    """The share of the intervals that hold the true score, where only wrong answers go ungraded."""
+    random, chances = np.random.default_rng(0), [truth, 1 - truth - ungraded, ungraded]
+    runs = (random.choice(["correct", "incorrect", "ungraded"], questions, p=chances) for _ in range(trials))
+    return np.mean([score.low <= truth <= score.high for score in map(score_of, map(attempts_of, runs))])
+
+
+def judged(random, right, false_accept, is_reviewed):
+    accepted = np.where(right, random.random(len(right)) > 0.05, random.random(len(right)) < false_accept)
+    attempts = attempts_of(np.where(accepted, "correct", "incorrect").tolist())
+    for verdict, stratum in ((True, ACCEPTED), (False, REJECTED)) if is_reviewed else ():
+        for place, n in enumerate(random.permutation(np.flatnonzero(accepted == verdict))):
+            labels = (Label("", "someone", bool(right[n])),) * (place < 50)
+            attempts[n].apply(Review(stratum, bool(labels), labels=labels))
+    return Scores(attempts, None)
+
+
+def false_alarms(reviewed, questions, trials, false_accepts=(0.25, 0.25)):
+    """The share of pairs of equal models that are said to differ. `reviewed` says which of the two are."""
+    random, alarms = np.random.default_rng(0), 0
+    for _ in range(trials):
+        chances = random.beta(1, 2, questions)
+        a, b = (
+            judged(random, random.random(questions) < chances, *own)
+            for own in zip(false_accepts, reviewed, strict=True)
+        )
+        alarms += difference_of(a, b).p_worst < stats.ALPHA
+    return alarms / trials
