@@ -20,7 +20,7 @@ from typing import NamedTuple
 import psutil
 
 from inspect_benchmarks import grading
-from inspect_benchmarks.grading._boxes import last_box
+from inspect_benchmarks.grading._math.boxes import last_box
 from inspect_benchmarks.grading._visible import visible_reply
 from tests.cases import misgraded, read_cases
 

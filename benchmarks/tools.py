@@ -18,12 +18,12 @@ from inspect_ai.solver import generate, solver
 
 from inspect_benchmarks import hle
 from inspect_benchmarks.tools import Blocklist, python
-from inspect_benchmarks.tools._bubblewrap import Bubblewrap
-from inspect_benchmarks.tools._jail import Limits
+from inspect_benchmarks.tools._sandbox.bubblewrap import Bubblewrap
+from inspect_benchmarks.tools._sandbox.jail import Limits
 from tests.runs import MODEL, metrics, questions
 from tests.servers import Chat, ModelServer, Response, Server, call
 from tests.small_context import reader, reading_task
-from tests.test_blocklist import BLOCKED, OPEN
+from tests.tools.test_blocklist import BLOCKED, OPEN
 
 from .measuring import header, row
 

@@ -12,8 +12,8 @@ from inspect_ai.scorer import Score
 from inspect_ai.util import Store
 
 from ._errors import RunStopped
+from ._manifest import Manifest, Rubric
 from ._metrics.attempt import Review
-from .manifest import Manifest, Rubric
 
 FORMAT_1_JUDGE = "openai/gpt-4.1-mini"  # the default, which that format did not record
 FIRST_MESSAGE_HASH = "first_message_sha256"  # the metadata key of the data's hash as formats 1 and 2 took it

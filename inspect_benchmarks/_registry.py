@@ -1,6 +1,6 @@
 """Inspect's entry point. Every `inspect` command loads it, so nothing here may import anything heavy."""
 
-from .checkpoint import CheckpointAPI
+from ._logprob.checkpoint import CheckpointAPI
 from .tasks.apex_shortlist import apex_shortlist
 from .tasks.frontierscience import frontierscience
 from .tasks.hle import hle

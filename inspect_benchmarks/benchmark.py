@@ -17,24 +17,24 @@ from inspect_ai.tool import Tool, ToolDef
 from inspect_ai.util import registry_info
 from inspect_ai.viewer import TaskSamplesColumn, TaskSamplesView, ViewerConfig
 
-from . import arguments
+from . import _arguments as arguments
+from ._cost.meter import watch_sample
+from ._data.questions import ANSWER, ANY_OPTIONS, QUESTION, key_of, read_questions, write_out_options
+from ._data.rows import Columns
+from ._data.samples import Ids, Labels, fingerprint
+from ._data.source import SAMPLE, Published, Source
 from ._inspect import Watchdog, arguments_of, step_name, steps_of
+from ._manifest import LOG_FORMAT, NOTES, Manifest, display_name
 from ._metrics.others import OPTIONAL
 from ._migrations import FIRST_MESSAGE_HASH, first_messages
-from .calls.meter import watch_sample
-from .data.questions import ANSWER, ANY_OPTIONS, QUESTION, key_of, read_questions, write_out_options
-from .data.rows import Columns
-from .data.samples import Ids, Labels, fingerprint
-from .data.source import SAMPLE, Published, Source
-from .manifest import LOG_FORMAT, NOTES, Manifest, display_name
-from .scorers import outcome
-from .scorers.judge import DEFAULT_JUDGE
-from .scorers.metrics import MACRO
-from .scorers.policy import held_to_policy, scorer_of
-from .scorers.templates import digest
-from .solvers.monitor import Check, is_judged, start_run
-from .solvers.prompts import prepare, with_options
-from .solvers.respond import respond
+from ._solvers.monitor import Check, is_judged, start_run
+from ._solvers.prompts import prepare, with_options
+from ._solvers.respond import respond
+from .scorers import _outcome as outcome
+from .scorers._judge import DEFAULT_JUDGE
+from .scorers._metrics import MACRO
+from .scorers._policy import held_to_policy, scorer_of
+from .scorers._templates import digest
 
 MODEL_RETRIES = 8  # about a quarter of an hour. Inspect's default is to retry for ever.
 

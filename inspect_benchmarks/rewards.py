@@ -22,10 +22,10 @@ from inspect_ai.util import registry_create, registry_info, store
 from pydantic import ValidationError, validate_call
 
 from ._inspect import arguments_of, steps_of
-from .scorers.completions import Completion, as_outputs, tool_calls
-from .scorers.policy import right_or_wrong
-from .scorers.replies import SUBMISSION
-from .solvers.submit import ANSWER_TOOLS
+from ._solvers.submit import ANSWER_TOOLS
+from .scorers._completions import Completion, as_outputs, tool_calls
+from .scorers._policy import right_or_wrong
+from .scorers._replies import SUBMISSION
 
 if TYPE_CHECKING:
     import datasets

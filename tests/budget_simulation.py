@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from inspect_benchmarks.calls.budget import Costs, Window
-from inspect_benchmarks.runner.sharing import Standing, share_out
+from inspect_benchmarks._commands.run.sharing import Standing, share_out
+from inspect_benchmarks._cost.budget import Costs, Window
 
 CONNECTIONS = 100
 

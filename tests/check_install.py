@@ -28,7 +28,7 @@ import base64, os, pathlib, sys
 import inspect_benchmarks
 from inspect_ai import eval
 from inspect_benchmarks import hle
-from inspect_benchmarks.data.scaling import fit_image
+from inspect_benchmarks._data.scaling import fit_image
 from inspect_benchmarks.report import report
 from inspect_benchmarks.tools import Blocklist, _extraction, _python
 

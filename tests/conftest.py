@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from inspect_benchmarks import prices
+from inspect_benchmarks._cost import prices
 
 from .forking import fork_shards
 from .servers import ModelServer, Response, Server
@@ -86,7 +86,7 @@ def anyio_backend():
 def web(monkeypatch):
     """The only network that web_fetch has during the test."""
     with Web() as server:
-        monkeypatch.setattr("inspect_benchmarks.tools._download.NETWORK", server.network)
+        monkeypatch.setattr("inspect_benchmarks.tools._web.download.NETWORK", server.network)
         yield server
 
 

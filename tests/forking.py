@@ -7,7 +7,7 @@ import subprocess
 import types
 import warnings
 
-SHARD = "inspect_benchmarks.runner.process"
+SHARD = "inspect_benchmarks._commands.run.process"
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.preloaded"])
 

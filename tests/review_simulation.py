@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inspect_benchmarks import stats
+from inspect_benchmarks import _stats as stats
 from inspect_benchmarks._commands.report.scores import reviewed_json
 from inspect_benchmarks._commands.review.sampling import draw_order
 from inspect_benchmarks._metrics.attempt import ACCEPTED, REJECTED, Attempt, Label, Review

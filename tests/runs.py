@@ -122,4 +122,4 @@ def is_gone(process):
 
 
 def is_shard(process):
-    return "inspect_benchmarks.runner.process" in process.cmdline()
+    return "inspect_benchmarks._commands.run.process" in process.cmdline()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inspect_benchmarks import stats
+from inspect_benchmarks import _stats as stats
 from inspect_benchmarks._metrics.attempt import ACCEPTED, REJECTED, Attempt, Label, Review
 from inspect_benchmarks._metrics.headline import score_of
 from inspect_benchmarks._metrics.paired import Scores, difference_of

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from scipy.stats import binom
 
-from inspect_benchmarks import stats
+from inspect_benchmarks import _stats as stats
 
 QUESTIONS, EPOCHS = 47, 4
 interval = functools.cache(stats.interval)

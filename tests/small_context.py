@@ -6,8 +6,8 @@ from inspect_ai.dataset import Sample
 from inspect_ai.tool import tool
 
 from inspect_benchmarks import Benchmark
+from inspect_benchmarks._solvers.respond import respond
 from inspect_benchmarks.scorers import boxed_answer
-from inspect_benchmarks.solvers.respond import respond
 
 from .provider_errors import OVERFLOWS
 from .servers import fail, say

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from .data.test_hub import hub  # noqa: F401
 from .hub import TOKEN
 from .runs import cli_json, marking, shell, wait_until
-from .test_hub import hub  # noqa: F401
 
 pytestmark = pytest.mark.slow
 

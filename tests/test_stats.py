@@ -6,7 +6,7 @@ import pytest
 import scipy.stats
 from inspect_ai.scorer import SampleScore, Score, ci_wilson
 
-from inspect_benchmarks import stats
+from inspect_benchmarks import _stats as stats
 
 from .simulation import coverage, coverage_of_copies, false_alarms
 

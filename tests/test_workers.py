@@ -14,7 +14,7 @@ import pytest
 from inspect_benchmarks import apex_shortlist
 from inspect_benchmarks._workers import TooCostly, WorkerError, WorkerPool
 from inspect_benchmarks.grading import grade_math
-from inspect_benchmarks.grading._math import WORKERS
+from inspect_benchmarks.grading._math.grade import WORKERS
 
 from .runs import evaluate, grades, is_gone, metrics, questions, shell, wait_until
 

@@ -2,7 +2,7 @@
 
 import socket
 
-from inspect_benchmarks.tools._download import Network
+from inspect_benchmarks.tools._web.download import Network
 
 from .servers import Response, Server
 

@@ -1,7 +1,7 @@
 """What kind of run a score comes from."""
 
+from .._manifest import IMPORTED
 from .._record.run import Run
-from ..manifest import IMPORTED
 
 
 def flags_of(run: Run, partial: str = "partial") -> list[str]:

@@ -6,9 +6,9 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 
-from ..calls.journal import Journal
-from ..data.cache import cache_folder
-from ..scorers.templates import digest
+from .._cost.journal import Journal
+from .._data.cache import cache_folder
+from ..scorers._templates import digest
 
 logger = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from typing import Any
 from inspect_ai import Task
 from inspect_ai.util import registry_info
 
+from .._arguments import choice
 from .._inspect import PACKAGE, load_tasks, parse_arguments
-from ..arguments import choice
 
 
 def read_arguments(pairs: Sequence[str], file: str | None = None) -> dict[str, Any]:

@@ -14,12 +14,12 @@ from inspect_ai.solver import TaskState
 
 from .. import _outputs
 from .._errors import RunStopped
+from .._faults import Failure
 from .._inspect import Watchdog, outside_loop
 from .._record.settings import Kind, kind_of
-from ..faults import Failure
-from ..scorers.judge import ROLE
-from ..solvers.monitor import start_run
-from ..solvers.replay import Recorded, replay
+from .._solvers.monitor import start_run
+from .._solvers.replay import Recorded, replay
+from ..scorers._judge import ROLE
 from .judging import counter, saving_verdicts
 
 Replies = Mapping[tuple[str, int], Recorded | Failure]  # by sample id and epoch

@@ -1,4 +1,4 @@
-"""Every reliance on behaviour that Inspect does not document. tests/test_inspect_contract.py tests each."""
+"""Every reliance on behaviour that Inspect does not document. tests/inspect/test_contract.py tests each."""
 
 from .batches import SentBatches, is_batching, mend_batchers
 from .commands import command, load_task_file, load_tasks, parse_arguments, resuming, task_parameters

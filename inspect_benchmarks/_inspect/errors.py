@@ -3,8 +3,8 @@
 import re
 
 from .._errors import without_surrogates
+from .._faults import Failure
 from .._keys import masked
-from ..faults import Failure
 
 _REQUEST = re.compile(r"\nRequest:\n|ModelGenerateError\(.\\nRequest:")  # an error's start, as text or as its repr
 

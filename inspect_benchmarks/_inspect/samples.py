@@ -10,8 +10,8 @@ from inspect_ai.solver import TaskState
 from inspect_ai.tool import Tool
 
 from .._errors import RunStopped
+from .._faults import Failure
 from .._keys import masked
-from ..faults import Failure
 from .errors import error_kinds, logged_failure, wraps_request
 
 

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
-from .. import stats
-from ..stats import Estimate, Stratum
+from .. import _stats as stats
+from .._stats import Estimate, Stratum
 from .attempt import ACCEPTED, NO_REPLY, REJECTED, Attempt, Attempts, question_means
 
 MOST_UNGRADED = 0.02  # beyond this share of the attempts, the graded ones do not stand for the run

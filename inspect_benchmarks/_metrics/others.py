@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .. import grading, stats
+from .. import _stats as stats
+from .. import grading
+from .._stats import Estimate
 from .._workers import TooCostly
-from ..stats import Estimate
 from .attempt import Attempt, Attempts, by_question, grouped, question_means
 from .headline import graded_accuracy
 

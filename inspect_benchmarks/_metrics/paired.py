@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from .. import stats
+from .. import _stats as stats
 from .attempt import Attempt, Attempts, question_means
 from .headline import correction
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from inspect_ai.log import EvalLog
 from inspect_ai.model import ModelConfig
 
-from .. import prices
+from .._cost import prices
+from .._cost.prices import total
+from .._manifest import IMPORTED, UNLOGGED_COST
 from .._metrics.attempt import Attempts
-from ..manifest import IMPORTED, UNLOGGED_COST
-from ..prices import total
-from ..scorers.policy import SAMPLE_ERROR
+from ..scorers._policy import SAMPLE_ERROR
 from .logs import Log, metadata_of
 from .settings import generate_config
 

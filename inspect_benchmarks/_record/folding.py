@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 from inspect_ai.log import EvalLog, list_eval_logs
 
+from .._cost.prices import total
 from .._metrics.attempt import Attempt, Key, Review
-from ..prices import total
-from ..scorers.judge import JudgeSpec
-from ..scorers.policy import SAMPLE_ERROR, scorer_of
-from ..scorers.templates import digest
+from ..scorers._judge import JudgeSpec
+from ..scorers._policy import SAMPLE_ERROR, scorer_of
+from ..scorers._templates import digest
 from .logs import (
     NOT_SCORED,
     Log,

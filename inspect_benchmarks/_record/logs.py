@@ -16,12 +16,12 @@ from inspect_ai.log import (
 from inspect_ai.scorer import Score, ScoreEdit
 
 from .. import _migrations
+from .._cost.prices import MODEL_COST, prompt_tokens
 from .._inspect import PACKAGE, score_names, was_cancelled
+from .._manifest import LOG_FORMAT, Manifest
 from .._metrics.attempt import REVIEW, Attempt, Key, Label, Review, known_fields, question_text
-from ..manifest import LOG_FORMAT, Manifest
-from ..prices import MODEL_COST, prompt_tokens
-from ..scorers.judge import ROLE
-from ..scorers.policy import OUTCOME, SAMPLE_ERROR, grade_name, is_from, outcome_of, right_or_wrong
+from ..scorers._judge import ROLE
+from ..scorers._policy import OUTCOME, SAMPLE_ERROR, grade_name, is_from, outcome_of, right_or_wrong
 
 LogSource = str | os.PathLike[str] | EvalLog
 

@@ -5,7 +5,7 @@ from statistics import fmean, variance
 from typing import NamedTuple
 
 from .._metrics.attempt import question_means
-from ..stats import ALPHA
+from .._stats import ALPHA
 from .run import Run
 
 FEWEST_QUESTIONS = 5

@@ -8,10 +8,10 @@ from typing import Any
 from inspect_ai.log import EvalLog
 
 from .. import _migrations
+from .._manifest import IMPORTED, Manifest
 from .._metrics.attempt import Attempt, grouped
-from ..manifest import IMPORTED, Manifest
-from ..scorers.policy import is_from
-from ..scorers.templates import digest
+from ..scorers._policy import is_from
+from ..scorers._templates import digest
 from .costs import Spending, spending_of
 from .logs import Log, metadata_of
 from .settings import Settings, settings_of

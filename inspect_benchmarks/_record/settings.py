@@ -11,11 +11,11 @@ from inspect_ai.model import GenerateConfig, ModelConfig
 
 from .. import _migrations
 from .._inspect import PACKAGE
+from .._manifest import IMPORTED, OWN_KEYS, UNLOGGED_COST, WRITTEN_BY
 from .._metrics.attempt import Attempts
-from ..manifest import IMPORTED, OWN_KEYS, UNLOGGED_COST, WRITTEN_BY
-from ..scorers.judge import ROLE, JudgeSpec
-from ..scorers.policy import scorer_of
-from ..scorers.templates import digest
+from ..scorers._judge import ROLE, JudgeSpec
+from ..scorers._policy import scorer_of
+from ..scorers._templates import digest
 from .logs import Log, metadata_of
 
 

@@ -11,14 +11,14 @@ from inspect_ai.log import EvalLog, EvalSample, HeadlineMetric, ProvenanceData
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, ScoreEdit
 
 from .. import _migrations
+from .._cost.prices import JUDGE_CALLS, JUDGE_COST, MODEL_COST
 from .._inspect import run_coroutine, sample_reader, sample_writer
+from .._manifest import UNLOGGED_COST
 from .._metrics.attempt import REVIEW, UNREVIEWED, Attempt
 from .._metrics.headline import score_of
 from .._outputs import exists
-from ..manifest import UNLOGGED_COST
-from ..prices import JUDGE_CALLS, JUDGE_COST, MODEL_COST
-from ..scorers.outcome import now, outcome_score
-from ..scorers.policy import outcome_of
+from ..scorers._outcome import now, outcome_score
+from ..scorers._policy import outcome_of
 from .logs import FROM_REVIEW, NOT_SCORED, ScoreNames, metadata_of, read_header, unedited
 from .run import Run
 

@@ -4,19 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._boxes import CORRECTION as CORRECTION
-    from ._boxes import last_box
-    from ._choice import before_next_question as before_next_question
-    from ._choice import read_choice
-    from ._choice import read_option as read_option
+    from ._choice.cues import LEAD_IN as LEAD_IN
+    from ._choice.cues import RETHINKS as RETHINKS
+    from ._choice.read import before_next_question as before_next_question
+    from ._choice.read import read_choice
+    from ._choice.read import read_option as read_option
     from ._confidence import read_confidence
-    from ._cues import LEAD_IN as LEAD_IN
-    from ._cues import RETHINKS as RETHINKS
     from ._final_answer import clear_letter as clear_letter
     from ._final_answer import listed_options as listed_options
     from ._final_answer import match_answer as match_answer
     from ._final_answer import stated_answer
-    from ._math import grade_math, same_math
+    from ._math.boxes import CORRECTION as CORRECTION
+    from ._math.boxes import last_box
+    from ._math.grade import grade_math, same_math
     from ._tool_calls import calls_tool_as_text as calls_tool_as_text
     from ._verdict import json_object as json_object
     from ._verdict import read_points, read_verdict
@@ -37,12 +37,12 @@ __all__ = [
 ]
 
 _MODULES = {
-    "_boxes": ("CORRECTION", "last_box"),
-    "_choice": ("before_next_question", "read_choice", "read_option"),
+    "_math.boxes": ("CORRECTION", "last_box"),
+    "_choice.read": ("before_next_question", "read_choice", "read_option"),
     "_confidence": ("read_confidence",),
-    "_cues": ("LEAD_IN", "RETHINKS"),
+    "_choice.cues": ("LEAD_IN", "RETHINKS"),
     "_final_answer": ("clear_letter", "listed_options", "match_answer", "stated_answer"),
-    "_math": ("grade_math", "same_math"),
+    "_math.grade": ("grade_math", "same_math"),
     "_tool_calls": ("calls_tool_as_text",),
     "_verdict": ("json_object", "read_points", "read_verdict"),
     "_visible": ("opens_reasoning", "visible_reply"),

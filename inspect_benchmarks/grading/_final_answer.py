@@ -3,12 +3,12 @@
 import re
 
 from .._workers import TooCostly
-from ._boxes import last_box
-from ._latex import normalise
-from ._math import MAX_ANSWER_CHARS, same_math
-from ._names import letters
-from ._prose import split_unmarked_unit
-from ._selection import Options
+from ._choice.selection import Options
+from ._math.boxes import last_box
+from ._math.grade import MAX_ANSWER_CHARS, same_math
+from ._math.latex import normalise
+from ._math.names import letters
+from ._math.prose import split_unmarked_unit
 
 _LABEL = re.compile(
     r"^[ \t>#*_-]{0,8}(?:(?:(?:exact|final) )?answer[*_ ]{0,4}(?:[:：]|$)|(?-i:FINAL ANSWER)\b)[*_]{0,3}"

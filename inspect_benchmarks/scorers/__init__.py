@@ -1,12 +1,12 @@
 """Scorers that work in any Inspect task, and the judge, which also works outside one."""
 
-from .boxed import boxed_answer
-from .frontierscience import frontierscience_answer
-from .judge import Judge
-from .judge_model import JudgeFailed
-from .judged import hle_answer, judged_answer
-from .letter import chosen_letter
-from .panel import Ruling
+from ._boxed import boxed_answer
+from ._frontierscience import frontierscience_answer
+from ._judge import Judge
+from ._judge_model import JudgeFailed
+from ._judged import hle_answer, judged_answer
+from ._letter import chosen_letter
+from ._panel import Ruling
 
 __all__ = [
     "Judge",

@@ -9,17 +9,17 @@ from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 
 from .. import grading as readers
-from ..arguments import Flag, Limit, Text, checked
+from .._arguments import Flag, Limit, Text, checked
+from .._data.questions import ANSWER, QUESTION, key_of, read_questions
+from .._data.rows import Columns, Row
+from .._data.samples import Ids, Labels
+from .._data.source import Published, Source
+from .._solvers.prompts import instruct
+from .._solvers.respond import ask_again, respond
 from ..benchmark import Benchmark
-from ..data.questions import ANSWER, QUESTION, key_of, read_questions
-from ..data.rows import Columns, Row
-from ..data.samples import Ids, Labels
-from ..data.source import Published, Source
 from ..scorers import boxed_answer
-from ..scorers.committed import committed_box
-from ..scorers.templates import digest
-from ..solvers.prompts import instruct
-from ..solvers.respond import ask_again, respond
+from ..scorers._committed import committed_box
+from ..scorers._templates import digest
 
 PUBLISHED = Published("MathArena/apex-shortlist", "train", "f3efdf224ef665f129ddaae37699f6098c65781b")
 APEX = Benchmark(

@@ -12,17 +12,17 @@ from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.log import HeadlineMetric
 
-from ..arguments import Flag, Names, Text, checked, choice, choices, expecting, is_unset
+from .._arguments import Flag, Names, Text, checked, choice, choices, expecting, is_unset
+from .._data.questions import ANSWER, QUESTION, read_questions
+from .._data.rows import Columns, Row
+from .._data.samples import Ids, Labels
+from .._data.source import Published, Source
+from .._solvers.prompts import instruct
 from ..benchmark import Benchmark
-from ..data.questions import ANSWER, QUESTION, read_questions
-from ..data.rows import Columns, Row
-from ..data.samples import Ids, Labels
-from ..data.source import Published, Source
-from ..scorers.frontierscience import NEEDS_JUDGE, frontierscience_answer
-from ..scorers.judged import GRADING
-from ..scorers.metrics import FULL_MARKS
-from ..scorers.templates import digest, placeholders, read_template
-from ..solvers.prompts import instruct
+from ..scorers._frontierscience import NEEDS_JUDGE, frontierscience_answer
+from ..scorers._judged import GRADING
+from ..scorers._metrics import FULL_MARKS
+from ..scorers._templates import digest, placeholders, read_template
 
 logger = logging.getLogger(__name__)
 

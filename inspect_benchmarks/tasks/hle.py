@@ -13,19 +13,19 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageUser, ContentImage, ContentText
 
 from .. import grading as readers
-from ..arguments import Flag, FlagOrText, Limit, Names, Switch, Text, checked, choice, choices, expecting
+from .._arguments import Flag, FlagOrText, Limit, Names, Switch, Text, checked, choice, choices, expecting
+from .._data.images import image_path
+from .._data.questions import ANSWER, ANY_OPTIONS, QUESTION, key_of, read_questions, write_out_options
+from .._data.rows import Columns, DataError, Row
+from .._data.samples import Ids, Labels
+from .._data.scaling import fit_samples
+from .._data.source import Published, Source
+from .._solvers.prompts import instruct
+from .._solvers.respond import respond
+from .._solvers.toolkit import toolkit
 from ..benchmark import Benchmark
-from ..data.images import image_path
-from ..data.questions import ANSWER, ANY_OPTIONS, QUESTION, key_of, read_questions, write_out_options
-from ..data.rows import Columns, DataError, Row
-from ..data.samples import Ids, Labels
-from ..data.scaling import fit_samples
-from ..data.source import Published, Source
-from ..scorers.judged import GRADING, hle_answer
-from ..scorers.templates import digest, read_template
-from ..solvers.prompts import instruct
-from ..solvers.respond import respond
-from ..solvers.toolkit import toolkit
+from ..scorers._judged import GRADING, hle_answer
+from ..scorers._templates import digest, read_template
 
 logger = logging.getLogger(__name__)
 

@@ -12,19 +12,20 @@ from typing import Annotated, Any
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 
-from ..arguments import Flag, Names, Switch, Text, checked, choice, expecting
+from .._arguments import Flag, Names, Switch, Text, checked, choice, expecting
+from .._data.options import OPTION_HEADERS, answer_letters, lettered, options_of
+from .._data.questions import CHOSEN, QUESTION, read_questions
+from .._data.redux import REDUX, sound_in
+from .._data.rows import Columns, Row
+from .._data.samples import Ids, Labels, fingerprint
+from .._data.source import SAMPLE, Published, Source
+from .._logprob import solver as logprob
+from .._solvers import prompts
+from .._solvers.respond import respond
+from .._solvers.submit import SUBMIT_TURNS, submit_letter
 from ..benchmark import Benchmark, Data
-from ..data.options import OPTION_HEADERS, answer_letters, lettered, options_of
-from ..data.questions import CHOSEN, QUESTION, read_questions
-from ..data.redux import REDUX, sound_in
-from ..data.rows import Columns, Row
-from ..data.samples import Ids, Labels, fingerprint
-from ..data.source import SAMPLE, Published, Source
 from ..scorers import chosen_letter
-from ..scorers.templates import digest
-from ..solvers import logprob, prompts
-from ..solvers.respond import respond
-from ..solvers.submit import SUBMIT_TURNS, submit_letter
+from ..scorers._templates import digest
 
 PUBLISHED = Published("cais/mmlu", "test", "c30699e8356da336a370243923dbaf21066bb9fe", config="all")
 MMMLU = Published("openai/MMMLU", "test", "325a01dc3e173cac1578df94120499aaca2e2504", csv=True)

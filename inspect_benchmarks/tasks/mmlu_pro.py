@@ -10,16 +10,16 @@ from typing import Annotated
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 
-from ..arguments import Names, Text, checked, expecting
+from .._arguments import Names, Text, checked, expecting
+from .._data.options import LETTERS, OPTION_HEADERS, answer_letters, lettered, options_of
+from .._data.questions import CHOSEN, QUESTION, read_questions
+from .._data.rows import Columns
+from .._data.samples import Ids, Labels, fingerprint
+from .._data.source import Published, Source
+from .._solvers.prompts import list_options, preambles
 from ..benchmark import Benchmark
-from ..data.options import LETTERS, OPTION_HEADERS, answer_letters, lettered, options_of
-from ..data.questions import CHOSEN, QUESTION, read_questions
-from ..data.rows import Columns
-from ..data.samples import Ids, Labels, fingerprint
-from ..data.source import Published, Source
 from ..scorers import chosen_letter
-from ..scorers.templates import digest
-from ..solvers.prompts import list_options, preambles
+from ..scorers._templates import digest
 
 PUBLISHED = Published("TIGER-Lab/MMLU-Pro", "test", "527feea0afed1de15a8c115abf7be4c912123315")
 MMLU_PRO = Benchmark(

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..data.text import read_text
+from .._data.text import read_text
 from ._authors import AuthorsRules
 from ._urls import Address, addresses, clean_host, clean_path, decoded
 

@@ -163,7 +163,7 @@ def test_a_cpu_computes_in_float32_whatever_the_checkpoint_holds():
 @pytest.mark.parametrize(("kind", "shares"), [("recurrent_gemma", False), ("llama", True)])
 def test_in_half_precision_only_a_cache_that_holds_every_layer_is_reused(kind, shares, monkeypatch):
     said = []
-    monkeypatch.setattr("inspect_benchmarks.checkpoint._forward.logger.warning", said.append)
+    monkeypatch.setattr("inspect_benchmarks._logprob.checkpoint.forward.logger.warning", said.append)
     _, tokenizer = tiny(kind)
     found = by_prompt(run(limit=2, model_args={"dtype": "bfloat16", "batch_tokens": 1}))
     assert ["cannot be reused" in words for words in said] == [True] * (not shares)

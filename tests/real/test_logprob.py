@@ -102,7 +102,7 @@ def test_checkpoint_and_hf_equal_a_plain_pass(small_model):
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_each_kind_of_model_equals_a_plain_pass(kind, monkeypatch):
     said = []
-    monkeypatch.setattr("inspect_benchmarks.checkpoint._forward.logger.warning", said.append)
+    monkeypatch.setattr("inspect_benchmarks._logprob.checkpoint.forward.logger.warning", said.append)
     model, tokenizer = tiny(kind)
     found = by_prompt(log := run(limit=4))
     context = ARCHITECTURES[kind].get("n_positions", 10_000)
@@ -126,8 +126,8 @@ def test_each_subjects_examples_are_computed_once(passes):
 
 
 def test_the_batch_shrinks_when_memory_runs_out(passes):
-    from inspect_benchmarks.checkpoint._forward import Forward
-    from inspect_benchmarks.checkpoint._tokens import Encoder
+    from inspect_benchmarks._logprob.checkpoint.forward import Forward
+    from inspect_benchmarks._logprob.checkpoint.tokens import Encoder
 
     def scored(most):
         passes.clear()

@@ -2,7 +2,7 @@
 
 import requests
 
-from inspect_benchmarks.solvers.trimming import DROPPED
+from inspect_benchmarks._solvers.trimming import DROPPED
 
 from ..runs import evaluate, grade, metrics, reported
 from ..servers import Response

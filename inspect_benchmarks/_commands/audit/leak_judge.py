@@ -9,10 +9,10 @@ from inspect_ai.model import ResponseSchema
 from inspect_ai.util import json_schema
 from pydantic import BaseModel
 
-from ... import faults
+from ... import _faults as faults
 from ...grading._verdict import json_object
 from ...scorers import Judge, JudgeFailed
-from ...scorers.templates import fenced, fill
+from ...scorers._templates import fenced, fill
 from ...tools._findings import ToolOutput
 
 PART_CHARS = 60_000  # of tool results in one prompt, until the judge's context proves too small for that

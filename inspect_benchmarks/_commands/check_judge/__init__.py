@@ -7,7 +7,7 @@ from typing import Any
 
 from inspect_ai import Task
 
-from ...scorers.judge import JudgeSpec
+from ...scorers._judge import JudgeSpec
 from ..loading import load_task
 from ..replaying import Replay
 from ..result import Result

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from typing_extensions import TypedDict
 
-from ... import stats
+from ... import _stats as stats
 from ..._metrics.attempt import question_means
 from ..tables import Table, interval_text, percent, printable, some_ids, to_terminal
 from .replies import KINDS, RIGHT

@@ -15,9 +15,9 @@ from inspect_ai.scorer import Scorer
 from inspect_ai.util import registry_create, registry_info
 
 from ..._inspect import arguments_of
-from ...scorers.judge import JudgeSpec
-from ...scorers.policy import held_to_policy, right_or_wrong
-from ...solvers.replay import Recorded
+from ..._solvers.replay import Recorded
+from ...scorers._judge import JudgeSpec
+from ...scorers._policy import held_to_policy, right_or_wrong
 from ..replaying import Replay
 from .replies import Probe, make_probes
 

@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..._manifest import UNKNOWN
 from ..._metrics.attempt import Attempts
 from ..._metrics.others import fault_rates, outcome_rates
 from ..._record.naming import asking_of, differing_keys, shown, unlike_asking
 from ..._record.run import Run
 from ..._record.settings import Kind, kind_of
-from ...manifest import UNKNOWN
 from ..tables import percent
 
 _ASPECTS = {

@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
-from ... import stats
+from ... import _stats as stats
 from ..._metrics.attempt import Attempt, grouped
 from ..._metrics.others import points_of
 from ..._metrics.paired import Difference, Scores, difference_of

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...stats import ALPHA
+from ..._stats import ALPHA
 from ..json_types import PairJson
 from ..tables import Table, some_ids
 

@@ -10,10 +10,10 @@ from typing import Any
 from inspect_ai import Task, task_with
 
 from ..._inspect import arguments_of
+from ..._manifest import IMPORTED, UNKNOWN, Manifest
 from ..._record.folding import find_runs
-from ...manifest import IMPORTED, UNKNOWN, Manifest
-from ...scorers.judge import JudgeSpec
-from ...solvers.replay import Recorded
+from ..._solvers.replay import Recorded
+from ...scorers._judge import JudgeSpec
 from ..json_types import GradeJson
 from ..loading import load_task
 from ..regrade.scorer import advice_on

@@ -6,10 +6,10 @@ from typing import Any
 
 from inspect_ai.model import StopReason
 
-from ... import faults
-from ...data.rows import Row
-from ...faults import Failure
-from ...solvers.replay import Recorded
+from ... import _faults as faults
+from ..._data.rows import Row
+from ..._faults import Failure
+from ..._solvers.replay import Recorded
 
 _STOPS: dict[str, StopReason] = {
     **dict.fromkeys(("stop", "end_turn", "stop_sequence", "completed"), "stop"),

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...data.local import read_file
-from ...data.options import LETTERS
-from ...data.rows import Columns, DataError, Row
-from ...solvers.replay import Recorded
+from ..._data.local import read_file
+from ..._data.options import LETTERS
+from ..._data.rows import Columns, DataError, Row
+from ..._solvers.replay import Recorded
 from .records import COLUMNS, IDS, OPTIONS, QUESTION, Record, is_sheet, record_in, replies_in
 
 _DOC = Columns({"id": IDS, "question": QUESTION, "subject": ("subject",), **OPTIONS}, required=("question",))

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from inspect_ai.dataset import Sample
 
+from ..._data.options import lettered
+from ..._data.rows import DataError
+from ..._faults import Failure
 from ..._metrics.attempt import question_text
-from ...data.options import lettered
-from ...data.rows import DataError
-from ...faults import Failure
-from ...solvers.replay import Recorded
+from ..._solvers.replay import Recorded
 from .records import Record
 
 MISSING = Failure(None, "The imported files hold no reply for this attempt.")

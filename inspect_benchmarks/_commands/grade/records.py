@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...data.escapes import quoted_items
-from ...data.options import OPTION_HEADERS, options_of
-from ...data.rows import Columns, DataError, Row
-from ...faults import Failure
-from ...solvers.replay import Recorded
+from ..._data.escapes import quoted_items
+from ..._data.options import OPTION_HEADERS, options_of
+from ..._data.rows import Columns, DataError, Row
+from ..._faults import Failure
+from ..._solvers.replay import Recorded
 from .batch import batch_replies, described, failed, finished, text_of
 
 QUESTION = ("question", "problem", "prompt", "input")

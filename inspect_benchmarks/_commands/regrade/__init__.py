@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from inspect_ai.util import DisplayType
 
-from ... import stats
+from ... import _stats as stats
 from ..._metrics.attempt import REVIEW, Attempt
 from ..._metrics.headline import score_of
 from ..._outputs import check_writable
@@ -14,9 +14,9 @@ from ..._record.folding import find_runs, runs_around, without_verdict
 from ..._record.logs import LogSource, ScoreNames, location, read_grades, read_header, unedited
 from ..._record.run import Run
 from ..._record.writing import new_log_path
-from ...scorers.judge import JudgeSpec
-from ...scorers.panel import opinions_in
-from ...scorers.policy import SAMPLE_ERROR
+from ...scorers._judge import JudgeSpec
+from ...scorers._panel import opinions_in
+from ...scorers._policy import SAMPLE_ERROR
 from ..json_types import DisagreementJson, OpinionJson, RegradeJson
 from ..judging import counter, saving_verdicts
 from ..result import Result

@@ -10,18 +10,19 @@ from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
-from ... import faults, prices
+from ... import _faults as faults
+from ..._cost import prices
+from ..._cost.meter import watch_sample
 from ..._inspect import in_place_of, score_names, score_sample
+from ..._manifest import NOTES, display_name
 from ..._metrics.attempt import Attempt, Key
 from ..._record.logs import ScoreNames
 from ..._record.run import Run
 from ..._record.writing import header_of, record_lineage, write_run
-from ...calls.meter import watch_sample
-from ...manifest import NOTES, display_name
-from ...scorers.judge import DEFAULT_JUDGE, ROLE, JudgeSpec
-from ...scorers.outcome import outcome
-from ...scorers.panel import UNDECIDED
-from ...scorers.policy import SAMPLE_ERROR, held_to_policy, outcome_of
+from ...scorers._judge import DEFAULT_JUDGE, ROLE, JudgeSpec
+from ...scorers._outcome import outcome
+from ...scorers._panel import UNDECIDED
+from ...scorers._policy import SAMPLE_ERROR, held_to_policy, outcome_of
 
 
 def has_reply(attempt: Attempt) -> bool:

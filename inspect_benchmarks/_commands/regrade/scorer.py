@@ -19,8 +19,8 @@ from ..._inspect import PACKAGE, failure_of, load_task_file
 from ..._migrations import default_judge
 from ..._record.run import Run
 from ..._record.settings import grader_role
-from ...scorers.judge import Judge, JudgeSpec, is_same_address
-from ...scorers.policy import SAMPLE_ERROR
+from ...scorers._judge import Judge, JudgeSpec, is_same_address
+from ...scorers._policy import SAMPLE_ERROR
 
 _PLAIN_ARGUMENTS = ("responses_api", "service_tier", "stream", "streaming", "dtype", "device", "do_sample")
 

@@ -11,7 +11,7 @@ from ..._record.folding import find_runs
 from ..._record.logs import LogSource, read_grades
 from ..._record.naming import names_of, titles_of
 from ..._record.run import Run
-from ...scorers.panel import opinions_in
+from ...scorers._panel import opinions_in
 from ..json_types import ReportJson
 from ..result import Result
 from ..tables import to_markdown, to_terminal

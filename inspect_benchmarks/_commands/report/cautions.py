@@ -1,7 +1,7 @@
 """What a reader must know beside a score, in words."""
 
+from ..._cost.prices import dollars
 from ..._record.run import Run
-from ...prices import dollars
 from ..json_types import ReviewedJson, ReviewersJson, RunJson, ScoresJson, TrackJson
 from ..tables import percent, some_ids, with_interval
 

@@ -15,7 +15,7 @@ from inspect_ai.model import GenerateConfig, ModelConfig
 from ..._inspect import parse_arguments
 from ..._record.run import Run
 from ..._record.settings import Kind, generate_config, kind_of, without_secrets
-from ...scorers.judge import ROLE
+from ...scorers._judge import ROLE
 from ..regrade.scorer import own_arguments
 
 LONGEST_WORD = 100_000  # Linux starts no program with an argument of 128 KiB

@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-from ... import stats
+from ... import _stats as stats
 from ..._metrics.attempt import grouped
 from ..._metrics.headline import score_of
 from ..._metrics.others import stated_confidences

@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 
-from ... import stats
+from ... import _stats as stats
 from ..._metrics import others
 from ..._metrics.attempt import Attempts, grouped, question_means
 from ..._metrics.headline import Score, error_rates, score_of

@@ -6,10 +6,10 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log_sample_summaries
 
 from ... import __all__ as own_tasks
+from ..._data.rows import DataError
 from ..._metrics.headline import score_of
 from ..._record.run import Run
 from ...benchmark import Benchmark, Verifier
-from ...data.rows import DataError
 from ..json_types import RunJson
 
 

@@ -13,7 +13,7 @@ from ..._record.folding import find_runs, runs_around
 from ..._record.logs import LogSource, read_header
 from ..._record.run import Run
 from ..._record.writing import header_of, new_log_path, record_lineage, write_run
-from ...scorers.outcome import now
+from ...scorers._outcome import now
 from ..json_types import ReviewJson
 from ..report.cautions import review_remarks, review_warnings
 from ..report.scores import reviewed_json, reviewers_json

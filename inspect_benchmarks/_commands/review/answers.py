@@ -8,8 +8,8 @@ from inspect_ai.log import EvalSample, read_eval_log_samples_by_id
 from ..._metrics.attempt import ACCEPTED, NO_REPLY, REJECTED, Attempt, Key
 from ..._record.logs import NOT_SCORED
 from ..._record.run import Run
-from ...scorers.policy import SAMPLE_ERROR
-from ...scorers.replies import logged_reply
+from ...scorers._policy import SAMPLE_ERROR
+from ...scorers._replies import logged_reply
 from . import sampling
 from .sheets import Shown
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ... import _outputs
+from ..._data.local import read_file
+from ..._data.rows import AlteredCell, Columns, DataError, Row
 from ..._metrics.attempt import Key
-from ...data.local import read_file
-from ...data.rows import AlteredCell, Columns, DataError, Row
 
 HEADER = ("id", "epoch", "question", "reference", "reply", "correct", "note")
 CELL_LIMIT = 32_000  # UTF-16 units. Excel holds 32,767.

@@ -1,0 +1,179 @@
+"""Run the plans' shards on any executor, and merge each plan's logs into one."""
+
+import contextlib
+import fcntl
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import NamedTuple
+
+from inspect_ai.log import EvalLog, ShardSetError, read_eval_log_sample_summaries
+from rich.console import Console
+
+from ... import _faults as faults
+from ..._cost import prices
+from ..._cost.budget import Budget
+from ..._inspect import logged_failure
+from ..._migrations import stop_of
+from ..._record.folding import runs_around
+from ..._record.run import Run
+from ...scorers._judge import JudgeSpec
+from ..regrade.scorer import advice_on
+from .merging import merge
+from .plan import Plan
+from .preflight import preflight
+from .rounds import Rounds
+from .shard import Shard, is_complete, latest_log, stderr_tail
+from .spending import budget_for
+
+
+class _Problem(NamedTuple):
+    text: str
+    transient: bool = False  # whether the same command may get past it
+
+
+class _Conclusion(NamedTuple):
+    run: Run | None
+    problems: list[_Problem]
+
+
+class Outcome(NamedTuple):
+    runs: list[Run]
+    problems: list[str]  # empty when the result is complete
+    budget: Budget | None
+
+
+@contextlib.contextmanager
+def executor_for(scheduler: str | None, workers: int) -> Iterator[Executor]:
+    if scheduler is None:
+        with ThreadPoolExecutor(workers) as executor:  # each thread only waits for its shard's process
+            yield executor
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError(
+            '--scheduler needs the cluster extra. In the project\'s folder, run: pip install ".[cluster]"'
+        ) from None
+    try:
+        client = Client(scheduler, timeout=30, set_as_default=False)
+    except OSError:
+        raise ValueError(f"No Dask scheduler answers at {scheduler}. Check the address.") from None
+    with client:
+        if not client.nthreads():
+            Console(stderr=True).print("The Dask cluster has no workers yet. Waiting for one; Ctrl-C gives up.")
+        yield client.get_executor(pure=False)
+
+
+def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) -> Outcome:
+    with contextlib.ExitStack() as stack:
+        for plan in plans:
+            stack.enter_context(_only_one(plan))
+        budget = None if dollars is None else budget_for(plans, dollars)
+        waiting = [plan for plan in plans if not plan.is_finished]
+        rounds = Rounds(waiting, executor, budget)
+        if not waiting:
+            Console(stderr=True).print("This run has already finished. Pass --name or --log-dir to make another.")
+        else:
+            if _needs_preflight(waiting, budget):
+                preflight(waiting, executor, budget)
+            rounds.run()
+            _check_started(waiting)
+        ends = {
+            plan: _conclude(plan, rounds) if plan in waiting else _finished(plan, runs_around(plan.log)[0])
+            for plan in plans
+        }
+    said = [_summary(plan, end.problems, titled=len(plans) > 1) for plan, end in ends.items() if end.problems]
+    unfinished = [problem for plan, end in ends.items() if not plan.is_finished for problem in end.problems]
+    if rounds.held and budget and not rounds.interrupted:
+        said.append(
+            f"Stopped at the budget of {prices.dollars(budget.limit)}. "
+            "Run the same command with a higher --budget to resume."
+        )
+    elif rounds.interrupted or (unfinished and all(problem.transient for problem in unfinished)):
+        said += ["Run the same command again to resume."] if not all(plan.is_finished for plan in plans) else []
+    elif unfinished and any(end.run for plan, end in ends.items() if not plan.is_finished):
+        said.append("Every finished answer is kept. Once the cause is fixed, the same command resumes the run.")
+    return Outcome([end.run for end in ends.values() if end.run], said, budget)
+
+
+def _summary(plan: Plan, problems: list[_Problem], titled: bool) -> str:
+    """A pair's shards mostly fail alike, and each cause is given once."""
+    causes = {re.sub(r"^Shard \d+", "", problem.text): problem.text for problem in reversed(problems)}
+    return "\n".join(f"{plan.title}: {text}" if titled else text for text in reversed(causes.values()))
+
+
+def _needs_preflight(plans: Sequence[Plan], budget: Budget | None) -> bool:
+    """A pair checks itself before its first question, which is too late only if another has run by then."""
+    if budget and budget.is_spent():
+        return False
+    return len(plans) > 1 or bool(budget and not any(map(latest_log, plans[0].shards)))
+
+
+def _check_started(plans: Sequence[Plan]) -> None:
+    """A run that its own checks stopped before the first question had bad input."""
+    headers = [latest_log(shard) for plan in plans for shard in plan.shards]
+    stops = [stop_of(header) if header and header.error and not _has_samples(header) else None for header in headers]
+    if all(stop and stop.code == "fault" for stop in stops):
+        raise ValueError(str(stops[0]))
+
+
+def _has_samples(header: EvalLog) -> bool:
+    return bool(read_eval_log_sample_summaries(header.location))
+
+
+def _conclude(plan: Plan, rounds: Rounds) -> _Conclusion:
+    headers = {shard: latest_log(shard) for shard in plan.shards}
+    failed = {shard: problem for shard in plan.shards if (problem := _problem(shard, headers[shard], rounds))}
+    problems = [problem for shard, problem in failed.items() if shard not in rounds.held]
+    if not (logs := list(filter(None, headers.values()))):
+        return _Conclusion(None, problems or [_Problem("No question was asked, as the budget did not reach so far.")])
+    try:
+        run = merge(plan, logs, complete=not failed)
+    except ShardSetError as error:
+        unmerged = _Problem(f"The shards in {plan.log.with_suffix('.shards')} cannot be merged: {error}")
+        return _Conclusion(None, [*problems, unmerged])
+    return _Conclusion(run, problems) if failed or not run else _finished(plan, run)
+
+
+@contextlib.contextmanager
+def _only_one(plan: Plan) -> Iterator[None]:
+    with (plan.folder / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ValueError(
+                f"Another process is running {plan.log.name}. Wait for it, or pass another --name."
+            ) from None
+        yield
+
+
+def _problem(shard: Shard, header: EvalLog | None, rounds: Rounds) -> _Problem | None:
+    name, future = f"Shard {shard.logs.name}", rounds.futures.get(shard)
+    if header and is_complete(header):
+        return None
+    if future and not future.cancelled() and future.exception():
+        return _Problem(f"{name} could not be run: {future.exception()!r}")
+    if not header or (shard in rounds.stale and stderr_tail(shard)):  # an older log says nothing of this start
+        return _Problem(f"{name} did not start. {stderr_tail(shard)}", rounds.interrupted)
+    if header.status == "success":
+        errors = [sample.error for sample in read_eval_log_sample_summaries(header.location) if sample.error]
+        failures = [logged_failure(error) for error in errors]
+        first = next((failure for failure in failures if not _is_transient(failure)), failures[0] if failures else None)
+        said = f"{name}: {len(errors):,} samples ended in an error. The first: {first}"
+        return _Problem(said, first is None or _is_transient(first))
+    if header.error:
+        return _Problem(f"{name} did not finish: {header.error.message}")
+    return _Problem(f"{name} did not finish: {header.status}", transient=True)
+
+
+def _is_transient(failure: faults.Failure) -> bool:
+    """Whether asking again may be enough. An error with no status, unless it is of the connection, is not known to."""
+    fault = faults.classify(failure)
+    unreachable = failure.status or re.search("Connect|Timeout|time limit", failure.text)
+    return fault is faults.ABORTED or (fault is faults.UNAVAILABLE and bool(unreachable))
+
+
+def _finished(plan: Plan, run: Run) -> _Conclusion:
+    advice = [] if plan.unscored else advice_on(run, JudgeSpec.of(run.log.names.arguments))
+    return _Conclusion(run, list(map(_Problem, advice)))

@@ -1,0 +1,76 @@
+"""Merge a plan's shards into its one log."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+
+from inspect_ai import Epochs, task_with
+from inspect_ai.log import EvalLog, merge_eval_log_shards, read_eval_log, read_eval_log_sample_summaries, write_eval_log
+from inspect_ai.model import ModelUsage
+
+from ..._inspect import was_cancelled
+from ..._manifest import UNLOGGED_COST
+from ..._record.folding import runs_around
+from ..._record.logs import UnusableLog, read_log
+from ..._record.run import Run
+from ..._record.writing import header_of, write_run
+from .plan import Plan
+from .spending import spent_by, unlogged_cost
+
+
+def merge(plan: Plan, shards: Sequence[EvalLog], complete: bool) -> Run | None:
+    """Returns the run, with what regrades and reviews have added to it. None if no sample has finished."""
+    for header in shards:
+        _drop_cancelled(header)
+    config, was_resumed = shards[0].eval.config, any(len(list(s.logs.glob("*.eval"))) > 1 for s in plan.shards)
+    task = task_with(plan.task, epochs=Epochs(config.epochs or 1, config.epochs_reducer))
+    # The shards are what a resumed run continues from, so they go only once nothing is missing.
+    merged = merge_eval_log_shards(
+        str(plan.log), task, sample_ids=plan.ids, allow_incomplete=not complete, delete_shards=complete
+    ).log
+    try:
+        if was_resumed or spent_by([plan], None):
+            _restate_spending(plan, read_eval_log(merged.location, header_only=True))
+        run = runs_around(plan.log)[0]
+    except UnusableLog:
+        plan.log.unlink()
+        return None
+    if not complete:
+        return run
+    for shard in plan.shards:
+        shard.journal.unlink(missing_ok=True)
+    return run if len(run.logs) == 1 else _made_whole(plan, run)
+
+
+def _drop_cancelled(header: EvalLog) -> None:
+    """Inspect refuses to merge a log that has no results and holds a cancelled sample. The journal has its replies."""
+    if not header.results and any(was_cancelled(s.error) for s in read_eval_log_sample_summaries(header.location)):
+        log = read_eval_log(header.location)
+        log.samples = [
+            sample for sample in log.samples or [] if not (sample.error and was_cancelled(sample.error.message))
+        ]
+        write_eval_log(log, header.location)
+
+
+def _restate_spending(plan: Plan, header: EvalLog) -> None:
+    """A killed shard's header has no token counts, and a resumed one's has some twice."""
+    models, roles = defaultdict[str, ModelUsage](ModelUsage), defaultdict[str, ModelUsage](ModelUsage)
+    for sample in read_eval_log_sample_summaries(header.location):
+        for totals, own in ((models, sample.model_usage), (roles, sample.role_usage)):
+            for name, usage in own.items():
+                totals[name] += usage
+    header.stats.model_usage, header.stats.role_usage = dict(models), dict(roles)
+    header.eval.metadata = (header.eval.metadata or {}) | {
+        UNLOGGED_COST: unlogged_cost(plan, read_log(header).attempts)
+    }
+    header.recompute_tags_and_metadata()
+    write_eval_log(header, header.location, header_only=True)
+
+
+def _made_whole(plan: Plan, run: Run) -> Run:
+    """Put into the merged log the verdicts and labels that only the logs beside it had."""
+    merged = next(log for log in run.logs if log.header.location == str(plan.log))
+    scratch = plan.folder / plan.log.name
+    write_run(run, header_of(Run([merged], merged, run.attempts)), str(scratch))
+    os.replace(scratch, plan.log)
+    return runs_around(plan.log)[0]

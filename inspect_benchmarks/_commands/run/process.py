@@ -1,0 +1,122 @@
+"""A worker's process: Inspect's own command line for each shard in turn, so that they share one loaded model.
+
+It adds a count of finished samples, a ledger of the money, a journal of the replies, and a way to stop.
+"""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import sys
+import threading
+import time
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from inspect_ai.log import RecoveryNotAvailable, read_eval_log, recover_eval_log
+from inspect_ai.model import ModelCost, ModelInfo, set_model_info
+
+from ..._collector import collect_rarely
+from ..._cost.budget import Budget, Costs, Ledger
+from ..._cost.journal import Journal
+from ..._inspect import SentBatches, Watchdog, model_info, resuming
+from ..._solvers.monitor import Preflight, ShardConfig
+
+SECONDS_TO_WIND_DOWN = 120
+ARGUMENTS = "INSPECT_BENCHMARKS_SHARD"  # a variable, as a command line would show its keys to every user
+STAND_IN = "mockllm/model"  # for a local model in a preflight, which never calls it
+
+
+class Step(NamedTuple):
+    command: list[str]
+    metadata: dict[str, Any]
+    questions: str
+    output: str
+    progress: str
+    stop: str
+    batches: str
+    journal: str
+    ledger: str
+    allowance: float
+    costs: tuple[int, float, float]
+    unlisted: list[str]  # models that Inspect's database may lack
+    resume: str | None = None  # the log to go on from
+    finished: int = 0  # samples, by earlier starts
+    preflight: Preflight | None = None
+
+
+class Worker:
+    def __init__(self, steps: list[Step], budget: Budget | None) -> None:
+        self._steps, self._budget = steps, budget
+        self._step = steps[0]
+        self._stopping, self._reporting = threading.Event(), threading.Lock()
+
+    def run(self) -> None:
+        collect_rarely()
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+        threading.Thread(target=self._watch, args=[os.dup(0)], daemon=True).start()
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        for step in self._steps:
+            if self._stopping.is_set() or (self._budget and self._budget.is_spent()):
+                return
+            with self._reporting:
+                self._step, Watchdog.samples_ended = step, 0
+            ShardConfig.current = ShardConfig(step.questions, step.preflight)
+            Ledger.current = Ledger(step.ledger, self._budget, step.allowance, Costs(*step.costs))
+            SentBatches.current = SentBatches(Path(step.batches))
+            Journal.current = Journal(Path(step.journal))
+            try:
+                _inspect(step)
+            finally:
+                self._report()
+            if step.preflight and not ShardConfig.current.passed_preflight:
+                return
+
+    def _report(self) -> None:
+        # Not through Inspect's hooks: enabling any makes it queue every event, which costs a twentieth of a run.
+        with self._reporting, contextlib.suppress(OSError):  # a full disk must not end the thread that can stop the run
+            Path(self._step.progress).write_text(str(self._step.finished + Watchdog.samples_ended))
+
+    def _watch(self, pipe: int) -> None:
+        # The pipe closes when whoever started this process dies. An interrupt saves the finished samples.
+        while not select.select([pipe], [], [], 0.5)[0] and not os.path.exists(self._step.stop):
+            self._report()
+        self._stopping.set()
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(SECONDS_TO_WIND_DOWN)
+        os._exit(1)
+
+
+def _inspect(step: Step) -> None:
+    with open(step.output, "a") as output:
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+            os.dup2(output.fileno(), stream.fileno())
+    # Inspect takes no price for a model that it has not heard of, and loads a second copy of one to look it up.
+    for name in step.unlisted:
+        if model_info(name) is None:
+            set_model_info(name, ModelInfo())
+    if step.preflight:
+        set_model_info(STAND_IN, ModelInfo(cost=ModelCost(**dict.fromkeys(ModelCost.model_fields, 0))))
+    sys.argv[1:] = step.command
+    with contextlib.suppress(SystemExit):
+        try:
+            _recover(step.resume)
+            with resuming(step.resume, step.metadata):
+                entry_points(group="console_scripts")["inspect"].load()()
+        except Exception as error:  # printed as Inspect would, and no reason to skip the next task
+            sys.excepthook(type(error), error, error.__traceback__)
+
+
+def _recover(log: str | None) -> None:
+    """Put into the log of a process that died the samples which only its crash buffer holds."""
+    if log and read_eval_log(log, header_only=True).status == "started":
+        with contextlib.suppress(RecoveryNotAvailable):
+            recover_eval_log(log, overwrite=True, trust_log=True)
+
+
+if __name__ == "__main__":
+    given = json.loads(os.environ.pop(ARGUMENTS))
+    Worker([Step(*step) for step in given["steps"]], given["budget"] and Budget(*given["budget"])).run()

@@ -1,0 +1,140 @@
+"""A run's settings as `inspect eval` resolves them, from flags, files and variables alike; and their identity."""
+
+import hashlib
+import itertools
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import click
+import yaml
+from click.core import ParameterSource
+from inspect_ai.model import ModelCost
+from pydantic import Field, TypeAdapter, ValidationError
+
+from ..._inspect import command
+from ..._keys import SECRET_NAME
+from ..._record.settings import Kind, kind_of, without_secrets
+from ..loading import read_arguments
+
+SETTING_PREFIX = "INSPECT_EVAL_"
+
+_ENDPOINT = re.compile(r"_(?:BASE_URL|ENDPOINT|REGION)$")
+_LAYERED = {
+    "task_args": ("t", "task_config"),
+    "model_args": ("m", "model_config"),
+    "solver_args": ("s", "solver_config"),
+}
+
+
+def resolve(arguments: Sequence[str]) -> dict[str, Any]:
+    """The options that are set, with each config file read into the options that it stands for."""
+    try:
+        context = command("eval").make_context("eval", list(arguments), auto_envvar_prefix=SETTING_PREFIX[:-1])
+    except click.ClickException as error:
+        raise ValueError(error.format_message()) from None
+    source = context.get_parameter_source
+    options = {name: value for name, value in context.params.items() if source(name) is not ParameterSource.DEFAULT}
+    for name, (pairs, file) in _LAYERED.items():
+        options[name] = read_arguments(options.pop(pairs, ()), options.pop(file, None))
+    options["model_role"] = [read_arguments([role]) for role in options.get("model_role", ())]
+    options = read_arguments((), options.pop("generate_config", None)) | options
+    return options | {"env": dict(pair.partition("=")[::2] for pair in options.get("env", ()))}
+
+
+def prices(options: Mapping[str, Any]) -> dict[str, ModelCost]:
+    """Those in --model-cost-config."""
+    return {name: _rates(name, rates) for name, rates in read_arguments((), options.get("model_cost_config")).items()}
+
+
+def _rates(model: str, given: object) -> ModelCost:
+    fields = list(ModelCost.model_fields)
+    place = f"In --model-cost-config, {model}"
+    wanted = f"a number of dollars per million tokens for each of: {', '.join(fields)}"
+    if not isinstance(given, dict):
+        raise ValueError(f"{place} needs {wanted}.")
+    for before, name in itertools.pairwise([None, *given]):
+        if before in fields and str(name).isdecimal():  # YAML splits `input: 2,5` at the comma
+            raise ValueError(f"{place} has a comma in its price for {before}. Write a decimal point, as in 2.5.")
+        if name not in fields:
+            raise ValueError(f"{place} has the unknown field {name!r}. It needs {wanted}.")
+    rate = TypeAdapter[float](Annotated[float, Field(ge=0, allow_inf_nan=False)])
+    rates = {}
+    for name in fields:
+        try:
+            rates[name] = rate.validate_python(str(given.get(name)))  # as text, or `yes` would pass for 1
+        except ValidationError:
+            raise ValueError(f"{place} has no valid price for {name}. It needs {wanted}.") from None
+    return ModelCost(**rates)
+
+
+def environment(options: Mapping[str, Any], metadata: Mapping[str, Any]) -> dict[str, str]:
+    """The variables that every shard must see as they are here, whatever machine it runs on."""
+    return {name: value for name, value in os.environ.items() if name.startswith(SETTING_PREFIX)} | _endpoints(
+        options, metadata
+    )
+
+
+def _endpoints(options: Mapping[str, Any], metadata: Mapping[str, Any]) -> dict[str, str]:
+    """The addresses of the services that the run names, such as LAB_BASE_URL for `openai-api/lab/model`."""
+    judge = options["task_args"].get("judge_model")
+    models = [
+        options["model"],
+        options["model_role"],
+        judge or (not options["model_role"] and metadata.get("default_judge")),
+    ]
+    services = [*re.findall(r"([\w-]+)/", json.dumps(models, default=str)), metadata.get("search_provider")]
+    names = "|".join(service.upper().replace("-", "_") for service in filter(None, services))
+    variables = {**os.environ, **options["env"]}
+    return {k: v for k, v in variables.items() if names and _ENDPOINT.search(k) and re.search(f"(?:^|_)(?:{names})", k)}
+
+
+def identity(options: Mapping[str, Any], metadata: Mapping[str, Any], **others: object) -> dict[str, str]:
+    """A hash of each setting that a score depends on. No secret goes into any, so a key can be replaced."""
+    own = {name: value for name, value in options.items() if kind_of(name) is not Kind.TUNING}
+    variables = own.pop("env") | _endpoints(options, metadata)
+    verbatim = {f"-T {name}": value for name, value in own.pop("task_args").items()}  # as the log holds them
+    for name in ("tasks", "limit", "sample_id"):  # `others` has what these come to
+        own.pop(name, None)
+    if not own.get("cost_limit"):  # prices then move no score
+        own.pop("model_cost_config", None)
+    variables = {name: value for name, value in variables.items() if not SECRET_NAME.search(name)}
+    given = {name: _contents(name, value) for name, value in own.items()} | variables
+    settings = _normalised(without_secrets(given, to_show=False))
+    every = settings | verbatim | dict(metadata) | others
+    return {name: _hash(value) for name, value in sorted(every.items()) if value not in ({}, [])}
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def _contents(name: str, value: Any) -> Any:
+    """An option may name a file, alone or as in `docker:FILE` and `FILE@solver`, or be written as JSON."""
+    if not isinstance(value, str):
+        return value
+    if name in ("extra_headers", "extra_body") and not os.path.isfile(value):
+        return _parsed(value)
+    files = [part for part in dict.fromkeys([value, *re.split("[:@]", value)]) if os.path.isfile(part)]
+    return [value, *(_parsed(Path(file).read_text(errors="replace")) for file in files)] if files else value
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(json.dumps(yaml.safe_load(text), default=str))
+    except (yaml.YAMLError, TypeError):
+        return text
+
+
+def _normalised(value: Any) -> Any:
+    """The same for 1 and 1.0, and for an address with a last slash and without."""
+    if isinstance(value, Mapping):
+        return {name: _normalised(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_normalised, value))
+    if isinstance(value, str):
+        return value.rstrip("/")
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,1 @@
+"""Multiple choice by log-probability, from a server or a local checkpoint."""

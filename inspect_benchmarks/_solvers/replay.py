@@ -1,0 +1,36 @@
+"""Give replies that already exist, and call no model."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from inspect_ai.model import ModelOutput, StopReason
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from .._cost.meter import watch_sample
+from .._errors import without_surrogates
+from .._faults import Failure
+from ..scorers._replies import NO_REPLY
+
+
+class Recorded(NamedTuple):
+    text: str
+    stop: StopReason = "unknown"
+    logprobs: dict[str, float | None] | None = None  # of each option's letter, where the reply is the likeliest
+
+
+@solver
+def replay(recorded: Callable[[TaskState], Recorded | Failure]) -> Solver:
+    """`recorded` is a function so that the header does not hold every reply. A failure leaves its sample ungraded."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        watch_sample(state.sample_id, state.epoch)  # so that the journal has its verdicts
+        reply = recorded(state)
+        if isinstance(reply, Failure):
+            state.store.set(NO_REPLY, without_surrogates(str(reply)))
+        else:
+            state.output = ModelOutput.from_content(state.model.name, without_surrogates(reply.text), reply.stop)
+            state.output.metadata = {"logprobs": reply.logprobs} if reply.logprobs else None
+            state.messages.append(state.output.message)
+        return state
+
+    return solve

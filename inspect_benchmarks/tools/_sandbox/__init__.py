@@ -1,0 +1,1 @@
+"""Run the Python that a model writes."""

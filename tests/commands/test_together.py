@@ -1,0 +1,243 @@
+"""A state machine plays a user, and checks each step against the servers' own books.
+
+`make test-sequences` runs it for longer. SEQUENCES and SEQUENCE_SEED choose how many sequences, and which.
+"""
+
+import contextlib
+import csv
+import os
+import re
+import shlex
+import signal
+import statistics
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import inspect_ai
+import pytest
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import strategies as some
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
+from inspect_ai.log import read_eval_log, write_eval_log
+from inspect_ai.util import registry_create
+
+from inspect_benchmarks import hle
+from inspect_benchmarks.report import compare, report
+
+from ..money import a_dollar_a_thousand, prices_file
+from ..runs import JUDGE, MODEL, cli, questions
+from ..world import ANSWER_COST, CHECK_COST, JUDGES, QUESTIONS, VERDICT_COST, World, is_right
+
+pytestmark = pytest.mark.slow
+
+OTHER = "openai-api/lab/other"
+QUIET = {"display": "none", "log_realtime": False, "ctl_server": False}
+REVIEWERS = {"first": is_right, "second": lambda question: is_right(question) or question == 3}
+subsets = some.sets(some.sampled_from(QUESTIONS), max_size=3)
+interrupts = some.none() | some.integers(1, 9)
+positions = some.integers(0, 5)
+
+
+class User(RuleBasedStateMachine):
+    """Works on one run, which `run` or Inspect's own `eval-set` began."""
+
+    def __init__(self):
+        super().__init__()
+        self.stack = contextlib.ExitStack()
+        self.stack.enter_context(contextlib.chdir(self.stack.enter_context(tempfile.TemporaryDirectory())))
+        self.world = self.stack.enter_context(World())
+        patch = self.stack.enter_context(pytest.MonkeyPatch.context())
+        patch.setenv("LAB_BASE_URL", f"{self.world.url}/v1")
+        patch.setenv("LAB_API_KEY", "lab-key")
+        patch.setenv("INSPECT_BENCHMARKS_CACHE", os.path.abspath("cache"))
+        patch.setattr("inspect_ai.model._model._models", {})
+        self.data = questions(len(QUESTIONS))
+        self.by_run = self.budget = self.said = None
+        self.wanted_again = Counter()  # verdicts that the user asked to buy once more
+        self.labels = defaultdict(dict)  # by question and reviewer
+        self.kept, self.retried = set(), set()  # logs; task ids
+
+    def teardown(self):
+        self.world.carry_on()
+        self.stack.close()
+
+    @initialize(
+        by_run=some.booleans(), model=subsets, judge=subsets, budget=some.sampled_from([None, 3]), after=interrupts
+    )
+    def begin(self, by_run, model, judge, budget, after):
+        self.by_run, self.budget = by_run, budget
+        self.world.failing |= {"model": set(model), "judge": set(judge)}
+        self.run(after) if by_run else self.eval_set()
+
+    @rule(who=some.sampled_from(["model", *JUDGES]), failing=subsets)
+    def fail_or_recover(self, who, failing):
+        self.world.failing[who] = set(failing)
+
+    @precondition(lambda self: self.by_run)
+    @rule(after=interrupts)
+    def run(self, after=None):
+        task = ["hle", "-T", f"dataset_name={self.data}", "-T", f"judge_model={JUDGE}", "--model", MODEL]
+        budget = [f"--budget={self.budget}"] if self.budget else []
+        self.command("run", *task, *budget, "--max-samples=2", *prices_file(MODEL, JUDGE), interrupt_after=after)
+        self.check()
+
+    @precondition(lambda self: self.by_run and self.budget)
+    @rule()
+    def raise_the_budget(self):
+        self.budget += 3
+        self.run()
+
+    @precondition(lambda self: not self.by_run)
+    @rule()
+    def eval_set(self):
+        inspect_ai.eval_set(hle(self.data, judge_model=JUDGE), "logs", model=MODEL, retry_attempts=1, **QUIET)
+        self.said = None
+        self.check()
+
+    @precondition(lambda self: not self.by_run)
+    @rule()
+    def eval_retry(self, log=None):
+        """Inspect's retry knows only the log that it is given, so the user gives it the one that the report names."""
+        (retry,) = inspect_ai.eval_retry(log or self.runs()[JUDGE]["log"], **QUIET)
+        self.retried.add(retry.eval.task_id)
+        self.said = None
+        self.check()
+
+    @precondition(lambda self: self.logs())
+    @rule(
+        position=positions, judge=some.sampled_from([None, JUDGE, OTHER]), everything=some.booleans(), after=interrupts
+    )
+    def regrade(self, position, judge, everything, after):
+        command = ["regrade", self.log(position), *(["--judge", judge] if judge else []), *(["--all"] * everything)]
+        with self.buying_again(everything):
+            if self.command(*command, interrupt_after=after) == "interrupted":
+                self.command(*command)
+        self.check()
+
+    @precondition(lambda self: self.logs())
+    @rule(position=positions, action=some.sampled_from(["overwrite", "append"]))
+    def inspect_score(self, position, action):
+        """A scored copy keeps its task's id, and `eval-set` deletes all but one such log. So there it is in place."""
+        log, action = read_eval_log(self.log(position)), action if self.by_run else "append"
+        names = {f"inspect_benchmarks/{s.name.rpartition('/')[2]}": s.options or {} for s in log.eval.scorers[-2:]}
+        scorers = [registry_create("scorer", name, **options) for name, options in names.items()]
+        with self.buying_again(True):
+            scored = inspect_ai.score(log, scorers, action=action, display="none")
+        write_eval_log(scored, f"logs/scored-{len(self.logs())}.eval" if self.by_run else log.location)
+        self.check()
+
+    @precondition(lambda self: self.logs())
+    @rule(position=positions, reviewers=some.sampled_from([["first"], ["second"], ["first", "second"]]))
+    def review(self, position, reviewers):
+        log, sheet = self.log(position), f"sheet-{len(self.logs())}.csv"
+        if cli("review", log, "--output", sheet).exit_code:
+            return  # it has no verdict that is not in a sample already
+        with open(sheet, encoding="utf-8-sig") as file:
+            drawn = [int(row["id"][1:]) for row in csv.DictReader(file)]
+        for reviewer in reviewers:
+            labels = {question: REVIEWERS[reviewer](question) for question in drawn}
+            rows = "".join(f"q{question},{'yes' if label else 'no'}\n" for question, label in labels.items())
+            Path(f"{reviewer}.csv").write_text(f"id,correct\n{rows}")
+            result = cli("review", log, "--labels", f"{reviewer}.csv", "--reviewer", reviewer)
+            assert result.exit_code == 0, result.stderr
+            for question, label in labels.items():
+                self.labels[question][reviewer] = label
+        self.check()
+
+    @precondition(lambda self: self.logs() and any(self.world.verdicts))
+    @rule(first=positions, second=positions)
+    def compare_two_logs_of_the_run(self, first, second):
+        with contextlib.suppress(ValueError):  # other judges, or nothing graded in both
+            pair = compare(self.log(first), self.log(second)).to_dict()
+            assert pair["p_adjusted"] >= 0.05 and not pair["wins"] + pair["losses"]
+
+    @precondition(lambda self: self.said)
+    @rule()
+    def follow_the_advice(self):
+        self.world.heal()
+        said, before = self.said, self.progress()
+        if "higher --budget" in said:
+            self.raise_the_budget()
+        elif advised := re.search(r"inspect-benchmarks (regrade .*)", said):
+            self.command(*shlex.split(advised[1]))
+            self.check()
+        elif advised := re.search(r"inspect eval-retry (\S+\.eval)", said):
+            self.eval_retry(advised[1])
+        else:
+            assert re.search(r"same command|`run` command", said), said
+            self.budget = self.budget and self.budget + 3
+            self.run()
+        assert self.progress() > before or not self.said, said
+
+    def command(self, *arguments, interrupt_after=None):
+        if interrupt_after:
+            self.world.interrupt_after(interrupt_after)
+        try:
+            result = cli(*arguments)
+        finally:
+            self.world.carry_on()
+        said = result.stdout + result.stderr
+        assert result.exit_code in (0, 1), said
+        self.said = said if result.exit_code else None
+        return "interrupted" if "Aborted!" in said else None
+
+    @contextlib.contextmanager
+    def buying_again(self, wanted):
+        before = set(self.world.verdicts)
+        yield
+        self.wanted_again.update(before if wanted else ())
+
+    def logs(self):
+        return sorted(map(str, Path("logs").glob("*.eval")), key=os.path.getmtime)
+
+    def log(self, position):
+        return self.logs()[position % len(self.logs())]
+
+    def runs(self):
+        return {run["judge"] or JUDGE: run for run in report("logs").to_dict()["runs"]}
+
+    def progress(self):
+        return sum(round(run["attempts"] * (2 - run["ungraded"])) for run in self.runs().values()) if self.logs() else 0
+
+    def check(self):
+        world = self.world
+        assert set(world.answers.values()) <= {1}, "an answer was bought twice"
+        assert all(count <= 1 + self.wanted_again[key] for key, count in world.verdicts.items()), "a verdict twice"
+        headers = {log: read_eval_log(log, header_only=True) for log in self.logs()}
+        assert {log for log, task in self.kept if task not in self.retried} <= set(headers), "a log was lost"
+        # `eval-set` replaces a log by its own retry.
+        self.kept = {(log, own.eval.task_id) for log, own in headers.items() if self.by_run or own.status == "success"}
+        if world.verdicts:
+            runs = self.runs()
+            assert len(runs) == len(report("logs").to_dict()["runs"]), "a judge's verdicts are shown as two runs"
+            for judge in {judge for judge, _ in world.verdicts}:
+                self.check_run(judge, runs[f"openai-api/lab/{judge}"])
+
+    def check_run(self, judge, run):
+        world = self.world
+        scores = {question: JUDGES[judge](question) for name, question in world.verdicts if name == judge}
+        scores |= {question: statistics.fmean(labels.values()) for question, labels in self.labels.items()}
+        assert round(run["attempts"] * (1 - run["ungraded"])) == len(scores), "a verdict or a label was lost"
+        assert run["accuracy"] == pytest.approx(statistics.fmean(scores.values()))
+        assert run.get("reviewed", {}).get("labels", 0) == len(self.labels)
+        verdicts = sum(count for (name, _), count in world.verdicts.items() if name == judge)
+        cost = ANSWER_COST * len(world.answers) + VERDICT_COST * verdicts
+        assert cost - 1e-9 <= run["cost"] <= cost + CHECK_COST * world.checks.total() + 1e-9
+
+
+def test_the_commands_are_right_in_any_order():
+    a_dollar_a_thousand(MODEL, JUDGE, OTHER)
+    chosen = settings(
+        max_examples=int(os.environ.get("SEQUENCES", "12")),
+        stateful_step_count=10,
+        deadline=None,
+        database=None,
+        phases=[Phase.generate],  # shrinking would take hours
+        suppress_health_check=list(HealthCheck),
+    )
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    try:
+        run_state_machine_as_test(seed(int(os.environ.get("SEQUENCE_SEED", "0")))(User), settings=chosen)
+    finally:
+        signal.signal(signal.SIGINT, before)
