@@ -23,7 +23,7 @@ from inspect_benchmarks.tools._sandbox.jail import Limits
 from tests.runs import MODEL, metrics, questions
 from tests.servers import Chat, ModelServer, Response, Server, call
 from tests.small_context import reader, reading_task
-from tests.tools.test_blocklist import BLOCKED, OPEN
+from tests.tools.addresses import BLOCKED, OPEN
 
 from .measuring import header, row
 

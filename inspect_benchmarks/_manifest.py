@@ -12,6 +12,7 @@ UNKNOWN = "unknown"  # there, the value of each setting of the protocol that onl
 UNLOGGED_COST = "unlogged_cost"  # the metadata key of what `run` has paid for calls that no sample of the log holds
 WRITTEN_BY = "written_by"  # and of the log format of the release that last ran a shard
 OWN_KEYS = "own_keys"  # the metadata key of a short hash of each key that was passed as a model's argument
+TOKENS_CUT = "tokens_cut"  # in an output's metadata: how many tokens were dropped from the start of its prompt
 NOTES = {
     "sample-data": "Sample questions written for this package. This is not the benchmark.",
     "lower-bound": "Graded by rules alone, so the score is a lower bound.",

@@ -1,5 +1,4 @@
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import pytest
 from inspect_benchmarks._cost import prices
 
 from .forking import fork_shards
+from .programs import program
 from .servers import ModelServer, Response, Server
 from .web import Web
 
@@ -64,12 +64,13 @@ def shared():
     return REAL_DATA
 
 
-def program(*names, advice=""):
-    """The first of these programs on PATH. CI installs them all, so there a missing one is a failure."""
-    found = next(filter(None, map(shutil.which, names)), None)
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {names[0]}{advice}")
-    return found
+@pytest.fixture(scope="module")
+def hub():
+    """A stand-in for the Hugging Face Hub, with the layout of each dataset that the tasks use."""
+    from .data.loading import published
+
+    with published() as server:
+        yield server
 
 
 @pytest.fixture

@@ -26,11 +26,14 @@ def imports(path):
             yield base + (node.module.split(".") if node.module else [])
 
 
-def test_no_package_imports_anothers_underscore_module():
-    def is_anothers(name, path):
-        return name[0] == PACKAGE.name and len(name) > 2 and name[1] != path.parts[0] and name[2].startswith("_")
+def test_only_the_documented_modules_are_public():
+    public = {path.with_suffix("").as_posix() for path in TREES if not any(part[0] == "_" for part in path.parts)}
+    assert {name for name in public if not name.startswith("tasks/")} == {"benchmark", "report", "rewards"}
 
-    assert [(path, name) for path in TREES for name in imports(path) if is_anothers(name, path)] == []
+
+def test_no_test_file_imports_another():
+    lines = (line for path in Path(__file__).parent.rglob("*.py") for line in path.read_text().splitlines())
+    assert [line for line in lines if re.match(r"\s*from \S*\btest_\w+ import", line)] == []
 
 
 def test_one_package_imports_inspects_private_ones():
@@ -49,9 +52,10 @@ def test_no_code_above_the_tasks_names_a_benchmark():
         docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
         return [str(node.value) for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in docstrings]
 
-    name = re.compile("|".join(inspect_benchmarks.__all__))
-    above = [path for path in TREES if path.parts[0] in ("cli", "runner", "report", "results", "rewards.py")]
-    assert {str(path) for path in above if any(map(name.fullmatch, texts(TREES[path])))} == {"results/format_1.py"}
+    names = [*inspect_benchmarks.__all__, "olympiad", "research", "web_search", "web_fetch", "python"]
+    name = re.compile(rf"(?:{'|'.join(names)})(?:_answer)?")
+    above = [path for path in TREES if path.parts[0] in ("_cli.py", "_commands", "_record", "_metrics", "rewards.py")]
+    assert len(above) > 50 and [str(path) for path in above if any(map(name.fullmatch, texts(TREES[path])))] == []
 
 
 def test_library_calls_leave_the_garbage_collector_alone(lab, monkeypatch):

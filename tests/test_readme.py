@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from .data.test_hub import hub  # noqa: F401
 from .hub import TOKEN
 from .runs import cli_json, marking, shell, wait_until
 
@@ -24,7 +23,7 @@ def answers(port):
         return ""
 
 
-def test_the_real_run_works_as_written(hub, openai, tmp_path):  # noqa: F811
+def test_the_real_run_works_as_written(hub, openai, tmp_path):
     block = next(block for block in re.findall(r"```sh\n(.*?)```", README, re.DOTALL) if "OPENAI_API_KEY" in block)
     install, *commands, view = block.replace("HF_TOKEN=...", f"HF_TOKEN={TOKEN}").splitlines()
     assert install.startswith("make install") and view.startswith("inspect view")

@@ -19,7 +19,7 @@ from .prices import PRICE, is_priced, price_of
 
 BY_JUDGE = b" judge"  # ends the ledger's line for any call but those of the model under test
 ROUNDING = 1e-9  # dollars
-CAUTION = 30  # the reserve allows for so many more samples like the dearest, beside those known
+CAUTION = 30  # the reserve allows for so many more samples like the costliest, beside those known
 
 
 @dataclass
@@ -76,7 +76,7 @@ class Window:
     """The samples that were admitted since the oldest one in flight. benchmarks/budget.py measures the rule.
 
     Cheap samples finish first. So a cost counts as known only when every earlier sample has ended, and until then
-    the window is reserved for as a whole: the more of it has finished cheaply, the dearer the rest must be.
+    the window is reserved for as a whole: the more of it has finished cheaply, the more the rest must cost.
     """
 
     def __init__(self, known: Costs) -> None:

@@ -92,19 +92,19 @@ def is_priced(model: Model) -> bool:
 
 def record_price(call: ModelEvent, model: Model, output: ModelOutput, raw: ModelCall | None) -> float | None:
     """Price a call that has just returned, and write that into its event, where it stands for good."""
-    facts: dict[str, float | None] = {PRICE: None}
+    metadata: dict[str, float | None] = {PRICE: None}
     with contextlib.suppress(ImportError, AttributeError):  # a change in Inspect may cost a price, but never a sample
         if usage := _billed(output):
             _correct_counts(usage, raw)
-            facts[PRICE] = usage.total_cost = _price(model, output, raw, call.timestamp)
-            if facts[PRICE] and (cap := call.config.max_tokens or output_limit(model)):
+            metadata[PRICE] = usage.total_cost = _price(model, output, raw, call.timestamp)
+            if metadata[PRICE] and (cap := call.config.max_tokens or output_limit(model)):
                 full = ModelUsage(output_tokens=cap - usage.output_tokens, total_tokens=cap - usage.output_tokens)
                 longest = output.model_copy(update={"usage": usage + full})
-                facts[PRICE_AT_CAP] = _price(model, longest, raw, call.timestamp)
+                metadata[PRICE_AT_CAP] = _price(model, longest, raw, call.timestamp)
         elif _was_rejected(output):
-            facts[PRICE] = 0.0
-    call.metadata = (call.metadata or {}) | facts
-    return facts[PRICE]
+            metadata[PRICE] = 0.0
+    call.metadata = (call.metadata or {}) | metadata
+    return metadata[PRICE]
 
 
 def price_of(call: ModelEvent) -> float | None:

@@ -8,9 +8,9 @@ import anyio.to_thread
 from inspect_ai.event import ModelEvent
 from inspect_ai.model import Model, ModelOutput
 
-from .. import grading as readers
 from .._faults import Failure
-from .._logprob.checkpoint import TOKENS_CUT
+from .._manifest import TOKENS_CUT
+from ..grading import _readers as readers
 from .prices import output_limit, prompt_tokens
 from .room import Unchosen
 

@@ -65,6 +65,6 @@ async def _ask(model: Model, state: TaskState, letters: Sequence[str]) -> ModelO
     question_at = max(0, prompt.rfind(f"{state.input_text}\n{LETTERS[0]}."))
     output = await model.generate(state.messages, config=request_for([f" {c}" for c in letters], shared=question_at))
     output = output.model_copy(deep=True)  # the transcript holds the original
-    facts = output.metadata or {}
-    output.metadata = facts | {LOGPROBS: {letter: facts["logprobs"][f" {letter}"] for letter in letters}}
+    metadata = output.metadata or {}
+    output.metadata = metadata | {LOGPROBS: {letter: metadata["logprobs"][f" {letter}"] for letter in letters}}
     return output

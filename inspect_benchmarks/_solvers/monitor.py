@@ -196,10 +196,10 @@ class RunMonitor:
     def _judge_fault(self, state: TaskState) -> str | None:
         """A judge that is only down for now stops nothing: the answers are good, and `regrade` grades them."""
         asked = next((score for score in (state.scores or {}).values() if (score.metadata or {}).get("judge")), None)
-        facts = (asked.metadata if asked else None) or {}
-        if asked and self._will_last("judge", fault := _FATAL.get(facts.get("fault", ""))) and fault:
+        metadata = (asked.metadata if asked else None) or {}
+        if asked and self._will_last("judge", fault := _FATAL.get(metadata.get("fault", ""))) and fault:
             return (
-                f"The judge {facts['judge']} can grade no more: {asked.explanation} {fault.advice} Every answer "
+                f"The judge {metadata['judge']} can grade no more: {asked.explanation} {fault.advice} Every answer "
                 f"is kept. Fix the cause and {self._resume}, then grade them with `inspect-benchmarks regrade`."
             )
         return None

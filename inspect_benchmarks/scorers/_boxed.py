@@ -4,9 +4,9 @@ import anyio.to_thread
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
-from .. import grading as readers
 from .._inspect import packaged_scorer
 from .._workers import TooCostly
+from ..grading import _readers as readers
 from ._committed import breaks_off, committed_box
 from ._metrics import score_metrics
 from ._policy import graded, unanswered, under_policy

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from inspect_ai.solver import TaskState
 
-from .. import grading as readers
 from .._inspect import history
+from ..grading import _readers as readers
 from ._replies import Reply, ran_out
 
 _BOX = r"\\(?:boxed|fbox|framebox)\s*\{\s*"

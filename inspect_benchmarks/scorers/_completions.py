@@ -7,7 +7,7 @@ from typing import Any
 
 from inspect_ai.model import ModelOutput
 
-from .. import grading as readers
+from ..grading import _readers as readers
 
 Completion = str | Sequence[dict[str, Any]]  # text, or a conversation's messages
 _PROBE = "\0"  # text that no reply holds, to see whether its place is inside reasoning

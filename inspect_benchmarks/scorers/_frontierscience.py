@@ -6,10 +6,10 @@ import anyio.to_thread
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
-from .. import grading as readers
 from .._arguments import choice
 from .._inspect import packaged_scorer
 from .._manifest import Rubric
+from ..grading import _readers as readers
 from ._judge import Judge
 from ._judged import GRADING, by_rules
 from ._metrics import FULL_MARKS, score_metrics, tracks
@@ -94,8 +94,8 @@ def frontierscience_answer(
                 return settled
         ruling = await judge.ask(prompt("olympiad", state, target, reply), readers.read_verdict)
         if not ruling.value and answer is None:
-            return unanswered(reply, "judge", ruling.text, **ruling.facts)
-        return graded(ruling.value, answer, "judge", ruling.text, **ruling.facts)
+            return unanswered(reply, "judge", ruling.text, **ruling.metadata)
+        return graded(ruling.value, answer, "judge", ruling.text, **ruling.metadata)
 
     async def research(state: TaskState, target: Target, reply: Reply) -> Score:
         answer = await read(readers.stated_answer, reply.text)
@@ -111,9 +111,9 @@ def frontierscience_answer(
         ruling = await judge.ask(question, reader, passes=lambda points: scaled(points) >= pass_points)
         earned = scaled(ruling.value)
         if earned < pass_points and (reply.cut_off or (not earned and reply.why_no_answer == "refusal")):
-            return unanswered(reply, "judge", ruling.text, **ruling.facts, points=earned)
+            return unanswered(reply, "judge", ruling.text, **ruling.metadata, points=earned)
         shown = answer or f"{earned:g} of {FULL_MARKS} points"
-        return graded(earned >= pass_points, shown, "judge", ruling.text, **ruling.facts, points=earned)
+        return graded(earned >= pass_points, shown, "judge", ruling.text, **ruling.metadata, points=earned)
 
     async def grade(state: TaskState, target: Target, reply: Reply) -> Score:
         return await (research if rubric.applies_to(state.metadata) else olympiad)(state, target, reply)

@@ -32,10 +32,10 @@ class JudgeFailed(Exception):
         self.fault = faults.classify(cause) if isinstance(cause, Failure) else None
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def metadata(self) -> dict[str, Any]:
         """For the score's metadata."""
-        facts = {"judge": self.judge, "fault": self.fault and self.fault.name, "votes": self.votes}
-        return {name: value for name, value in facts.items() if value} | self.dissent
+        metadata = {"judge": self.judge, "fault": self.fault and self.fault.name, "votes": self.votes}
+        return {name: value for name, value in metadata.items() if value} | self.dissent
 
 
 @dataclass

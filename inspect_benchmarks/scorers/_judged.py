@@ -10,9 +10,9 @@ from inspect_ai.solver import TaskState
 from inspect_ai.util import json_schema
 from pydantic import BaseModel
 
-from .. import grading as readers
 from .._arguments import choice
 from .._inspect import packaged_scorer
+from ..grading import _readers as readers
 from ._committed import breaks_off, committed_answer, committed_option, ends_with_answer, is_corrected
 from ._judge import Judge
 from ._metrics import categories, score_metrics
@@ -112,12 +112,12 @@ def _by_judge(ruling: Ruling[bool], reply: Reply) -> Score:
     stated = readers.stated_answer(reply.text)
     answer = _field(ruling.text, "extracted_final_answer") or stated
     explanation = reasoning_in(ruling.text)
-    facts = ruling.facts
+    metadata = ruling.metadata
     if (confidence := readers.read_confidence(f"Confidence: {_field(ruling.text, 'confidence')}")) is not None:
-        facts["confidence"] = confidence
+        metadata["confidence"] = confidence
     if not ruling.value and answer in (None, "None") and stated != "None":
-        return unanswered(reply, "judge", explanation, **facts)
-    return graded(ruling.value, answer, "judge", explanation, **facts)
+        return unanswered(reply, "judge", explanation, **metadata)
+    return graded(ruling.value, answer, "judge", explanation, **metadata)
 
 
 def by_rules(state: TaskState, reference: str, reply: Reply, final: bool) -> Score | None:

@@ -6,11 +6,11 @@ from typing import Any
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
-from .. import grading as readers
 from .._cost.prices import cost_metadata
 from .._cost.signs import HIDDEN_CAP, PROMPT_CUT, SIGN
 from .._inspect import PACKAGE, History, history, packaged_scorer
-from .._logprob.checkpoint import TOKENS_CUT
+from .._manifest import TOKENS_CUT
+from ..grading import _readers as readers
 from ..tools._gate import EVENT_SOURCE
 from ._metrics import attempts, calibration, points
 from ._policy import OUTCOME, SAMPLE_ERROR, grade_name, outcome_of
@@ -35,22 +35,22 @@ def outcome(grade: str | None = None) -> Scorer:
         given = scores.get(grade_name(list(scores), grade) or "")
         if reply.error:
             given = Score.unscored(reason=SAMPLE_ERROR)
-        facts = {"epoch": state.epoch, "cut_off": bool(reply.cut_off), "graded_at": now()} | _call_facts(past)
-        facts |= await _tool_facts(state, past, reply.text or state.output.completion)
-        facts |= cost_metadata(past)
+        metadata = {"epoch": state.epoch, "cut_off": bool(reply.cut_off), "graded_at": now()} | _call_metadata(past)
+        metadata |= await _tool_metadata(state, past, reply.text or state.output.completion)
+        metadata |= cost_metadata(past)
         if ending := ending_of(state):
-            facts["ending"] = ending
+            metadata["ending"] = ending
         if changed := state.store.get(CHANGED):
-            facts["changed"] = changed
-        return outcome_score(given, str(state.metadata.get("subject", "")), facts)
+            metadata["changed"] = changed
+        return outcome_score(given, str(state.metadata.get("subject", "")), metadata)
 
     return score
 
 
-def outcome_score(grade: Score | None, subject: str, facts: dict[str, Any]) -> Score:
+def outcome_score(grade: Score | None, subject: str, metadata: dict[str, Any]) -> Score:
     verdict, graded = outcome_of(grade), (grade.metadata if grade else None) or {}
     metadata = (
-        facts | {"outcome": verdict} | {name: graded[name] for name in ("confidence", "points") if name in graded}
+        metadata | {"outcome": verdict} | {name: graded[name] for name in ("confidence", "points") if name in graded}
     )
     if graded.get("grading") == "cascade" and (graded["judge"] or graded["decided_by"] not in (None, "no_answer")):
         metadata["judge_saved"] = not graded["judge"]
@@ -60,35 +60,35 @@ def outcome_score(grade: Score | None, subject: str, facts: dict[str, Any]) -> S
     return Score(value={"verdict": verdict} | {k: v.replace("_", " ") for k, v in shown.items()}, metadata=metadata)
 
 
-def _call_facts(past: History) -> dict[str, Any]:
-    facts: dict[str, Any] = {}
+def _call_metadata(past: History) -> dict[str, Any]:
+    metadata: dict[str, Any] = {}
     if past.calls and (cap := past.calls[-1].config.max_tokens):  # where none is given, a provider may have its own
-        facts["max_tokens"] = cap
+        metadata["max_tokens"] = cap
     if past.calls and (past.calls[-1].output.metadata or {}).get(TOKENS_CUT):
-        facts["cut_to_fit"] = True
+        metadata["cut_to_fit"] = True
     signs = {(call.metadata or {}).get(SIGN) for call in past.calls + past.other_calls}
-    facts |= {sign: True for sign in (PROMPT_CUT, HIDDEN_CAP) if sign in signs}
+    metadata |= {sign: True for sign in (PROMPT_CUT, HIDDEN_CAP) if sign in signs}
     if any(call.cache == "read" for call in past.calls):
-        facts["cached"] = True
+        metadata["cached"] = True
     if others := {call.output.fallback.fallback_model for call in past.calls if call.output.fallback}:
-        facts["fallback"] = ", ".join(sorted(others))
-    return facts
+        metadata["fallback"] = ", ".join(sorted(others))
+    return metadata
 
 
-async def _tool_facts(state: TaskState, past: History, text: str) -> dict[str, Any]:
-    facts: dict[str, Any] = {}
+async def _tool_metadata(state: TaskState, past: History, text: str) -> dict[str, Any]:
+    metadata: dict[str, Any] = {}
     if errors := [message.error is not None for message in state.messages if message.role == "tool"]:
-        facts |= {"tool_calls": len(errors), "tool_errors": sum(errors)}
+        metadata |= {"tool_calls": len(errors), "tool_errors": sum(errors)}
     offered = {tool.name: tool.description for call in past.calls for tool in call.tools}
     if past.calls:
-        facts["tools"] = {name: tool_digest(description) for name, description in offered.items()}
+        metadata["tools"] = {name: tool_digest(description) for name, description in offered.items()}
     as_text: bool = await read(readers.calls_tool_as_text, text, list(offered)) if offered else False
     if as_text:
-        facts["tool_calls_as_text"] = True
+        metadata["tool_calls_as_text"] = True
     notes: list[Any] = [note.data for note in past.notes if note.source == EVENT_SOURCE]
     if blocklists := sorted({note["blocklist"] for note in notes if "blocklist" in note}):
-        facts["blocklists"] = blocklists
-    return facts
+        metadata["blocklists"] = blocklists
+    return metadata
 
 
 def now() -> str:

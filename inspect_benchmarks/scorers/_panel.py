@@ -30,7 +30,7 @@ class Ruling(Generic[T]):
     dissent: dict[str, Any] = field(default_factory=dict)  # whether a panel was split, and if so what each wrote
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def metadata(self) -> dict[str, Any]:
         """For the score's metadata."""
         return {"judge": self.judge} | ({"votes": self.votes} if self.votes else {}) | self.dissent
 
@@ -42,10 +42,10 @@ def seats(models: list[str]) -> list[str]:
 
 def votes_cast(prompt: str) -> dict[str, tuple[Any, str]]:
     """The votes that this very prompt already has, which a regrade does not pay for again."""
-    facts = store().get(UNDECIDED) or {}
-    if facts.get("asked") != _mark(prompt):
+    metadata = store().get(UNDECIDED) or {}
+    if metadata.get("asked") != _mark(prompt):
         return {}
-    return {judge: (facts["votes"][judge], text) for judge, text in facts["opinions"].items()}
+    return {judge: (metadata["votes"][judge], text) for judge, text in metadata["opinions"].items()}
 
 
 def decide(

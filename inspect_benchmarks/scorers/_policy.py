@@ -9,10 +9,10 @@ from typing import Any
 from inspect_ai.scorer import CORRECT, INCORRECT, NOANSWER, Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
-from .. import grading as readers
 from .._inspect import Probe, history, in_place_of
 from .._metrics.attempt import Outcome
 from .._workers import WorkerError
+from ..grading import _readers as readers
 from ._judge import Judge
 from ._judge_model import JudgeFailed
 from ._metrics import MACRO
@@ -32,7 +32,7 @@ def under_policy(
 
     `settings` are what a Benchmark's log must record about the scorer.
     """
-    facts = {"grading": settings["grading"]} if settings else {}
+    metadata = {"grading": settings["grading"]} if settings else {}
 
     async def settle(state: TaskState, target: Target) -> Score:
         reply = await reply_of(state, strip_think=strip_think)
@@ -51,7 +51,7 @@ def under_policy(
                 await judge.check(state.may_call)
             raise Probe.Done
         result = await settle(state, target)
-        result.metadata = {"judge": None, **facts, **(result.metadata or {})}
+        result.metadata = {"judge": None, **metadata, **(result.metadata or {})}
         if macro := state.store.get(MACRO):
             result.metadata[MACRO] = macro
         return result
@@ -79,19 +79,23 @@ def held_to_policy(scorer: Scorer) -> Scorer:
     return in_place_of(scorer, score)
 
 
-def graded(correct: bool, answer: str | None, decided_by: str, explanation: str | None = None, **facts: Any) -> Score:
-    metadata = {"decided_by": decided_by, **facts}
+def graded(
+    correct: bool, answer: str | None, decided_by: str, explanation: str | None = None, **metadata: Any
+) -> Score:
+    metadata = {"decided_by": decided_by, **metadata}
     return Score(value=CORRECT if correct else INCORRECT, answer=answer, explanation=explanation, metadata=metadata)
 
 
-def unanswered(reply: Reply, decided_by: str = "no_answer", explanation: str | None = None, **facts: Any) -> Score:
-    score = graded(False, None, decided_by, explanation, **facts)
+def unanswered(reply: Reply, decided_by: str = "no_answer", explanation: str | None = None, **metadata: Any) -> Score:
+    score = graded(False, None, decided_by, explanation, **metadata)
     score.reason = reply.why_no_answer
     return score
 
 
-def ungraded(reason: str, explanation: str, answer: str | None = None, **facts: Any) -> Score:
-    return Score.unscored(reason=reason, answer=answer, explanation=explanation, metadata={"decided_by": None, **facts})
+def ungraded(reason: str, explanation: str, answer: str | None = None, **metadata: Any) -> Score:
+    return Score.unscored(
+        reason=reason, answer=answer, explanation=explanation, metadata={"decided_by": None, **metadata}
+    )
 
 
 def without_reply(reply: Reply) -> Score:
@@ -99,7 +103,7 @@ def without_reply(reply: Reply) -> Score:
 
 
 async def judge_failed(failure: JudgeFailed, reply: str) -> Score:
-    return ungraded("grader_failed", str(failure), await read(readers.stated_answer, reply), **failure.facts)
+    return ungraded("grader_failed", str(failure), await read(readers.stated_answer, reply), **failure.metadata)
 
 
 def outcome_of(score: Score | None) -> Outcome:

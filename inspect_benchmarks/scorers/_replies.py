@@ -13,12 +13,12 @@ from inspect_ai.model import ContentText, ModelOutput
 from inspect_ai.solver import TaskState
 
 from .. import _faults as faults
-from .. import grading as readers
 from .._cost.signs import spoilt
 from .._errors import without_surrogates
 from .._faults import Failure
 from .._inspect import History, finish_reason, history, was_cancelled
 from .._migrations import older_ending
+from ..grading import _readers as readers
 
 SUBMISSION = "inspect_benchmarks:submission"  # store key: the answer given through a tool
 ENDING = "inspect_benchmarks:ending"  # store key: the limit at which the model was given a last turn

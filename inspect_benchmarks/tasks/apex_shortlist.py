@@ -8,7 +8,6 @@ import re
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 
-from .. import grading as readers
 from .._arguments import Flag, Limit, Text, checked
 from .._data.questions import ANSWER, QUESTION, key_of, read_questions
 from .._data.rows import Columns, Row
@@ -17,6 +16,7 @@ from .._data.source import Published, Source
 from .._solvers.prompts import instruct
 from .._solvers.respond import ask_again, respond
 from ..benchmark import Benchmark
+from ..grading import _readers as readers
 from ..scorers import boxed_answer
 from ..scorers._committed import committed_box
 from ..scorers._templates import digest

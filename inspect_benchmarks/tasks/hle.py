@@ -12,7 +12,6 @@ from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageUser, ContentImage, ContentText
 
-from .. import grading as readers
 from .._arguments import Flag, FlagOrText, Limit, Names, Switch, Text, checked, choice, choices, expecting
 from .._data.images import image_path
 from .._data.questions import ANSWER, ANY_OPTIONS, QUESTION, key_of, read_questions, write_out_options
@@ -24,6 +23,7 @@ from .._solvers.prompts import instruct
 from .._solvers.respond import respond
 from .._solvers.toolkit import toolkit
 from ..benchmark import Benchmark
+from ..grading import _readers as readers
 from ..scorers._judged import GRADING, hle_answer
 from ..scorers._templates import digest, read_template
 

@@ -67,9 +67,9 @@ class Gate:
             return QUOTES
         return self.blocks(addresses_in(_EXCLUDED.sub(" ", plain)), [query])
 
-    def record(self, action: str, **facts: JsonValue) -> None:
+    def record(self, action: str, **metadata: JsonValue) -> None:
         blocklist = self.blocklist.name if self.blocklist else "off"
-        transcript().info({"action": action, **facts, "blocklist": blocklist}, source=EVENT_SOURCE)
+        transcript().info({"action": action, **metadata, "blocklist": blocklist}, source=EVENT_SOURCE)
 
 
 def clip(text: str, limit: int) -> str:

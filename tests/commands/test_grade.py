@@ -8,40 +8,14 @@ import pytest
 from inspect_ai.log import read_eval_log
 
 import inspect_benchmarks
-from inspect_benchmarks._commands.grade.files import read_records
-from inspect_benchmarks._commands.grade.joining import join
 
 from ..replay import OPUS
 from ..runs import JUDGE, cli, cli_json, evaluate, fair_judge, grade, grades, item, questions, reported, write_rows
 from ..servers import fail, respond, say
+from .replies import CHOICES, DOCS, ITEMS, by_logprob, imported, joined, refusal, sample
 
 EXAMPLE = Path(__file__).parents[2] / "examples/own_benchmark.py"
-ITEMS = ("-T", "dataset_name=questions.jsonl")
 JUDGED = (*ITEMS, "-T", f"judge_model={JUDGE}")
-CHOICES = ("-T", "dataset_name=choices.jsonl")
-DOCS = [
-    {"question": "Which is true?", "subject": "anatomy", "choices": ["a", "b", "c", "d"], "answer": 1},
-    {"question": "Which is true?", "subject": "anatomy", "choices": ["e", "f", "g", "h"], "answer": 2},
-    {"question": "Which is\nodd?", "subject": "anatomy", "choices": ["1", "2", "4", "6"], "answer": 0},
-    {"question": "Which is\nodd?", "subject": "virology", "choices": ["1", "2", "4", "6"], "answer": 0},
-]
-
-
-def imported(task, *arguments, model="theirs"):
-    result = cli("grade", task, *arguments, "--model", model, "--json")
-    assert result.exit_code < 2, result.stderr
-    return result, json.loads(result.stdout)
-
-
-def refusal(*arguments):
-    result = cli("grade", *arguments, "--model", "theirs")
-    assert result.exit_code == 2 and not list(Path("logs").glob("*"))
-    return result.stderr
-
-
-def joined(task, *files):
-    result = join(read_records(list(map(Path, files)), "theirs"), list(task.dataset))
-    return {name: [reply.text for reply in own] for name, own in result.replies.items() if own}
 
 
 @pytest.fixture
@@ -173,15 +147,6 @@ def test_a_batch_repeats_a_question_by_a_suffix_or_by_several_choices():
     twice.body["choices"] += say("two").body["choices"]
     file = write_rows("output.jsonl", [line("q0#1", twice), line("q0#2", say("three"))])
     assert joined(inspect_benchmarks.apex_shortlist(questions(1)), file) == {"q0": ["one", "two", "three"]}
-
-
-def sample(doc, resps, doc_id=0, filter="none"):
-    """As lm-eval 0.4.13 writes it, less its prompts and hashes."""
-    return {"doc_id": doc_id, "doc": doc, "target": str(doc["answer"]), "resps": resps, "filter": filter}
-
-
-def by_logprob(doc, *logprobs):
-    return sample(doc, [[[str(logprob), "False"]] for logprob in logprobs])
 
 
 def test_log_probabilities_from_a_folder_with_a_file_for_each_subject(choices):

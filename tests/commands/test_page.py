@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 from inspect_benchmarks import apex_shortlist
 from inspect_benchmarks.report import report
 
-from ..conftest import program
+from ..programs import program
 from ..runs import evaluate, questions
 from ..variations import original, variation
 

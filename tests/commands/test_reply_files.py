@@ -13,7 +13,7 @@ from inspect_benchmarks._data.rows import DataError
 from inspect_benchmarks._solvers.replay import Recorded
 
 from ..runs import grades, questions, write_rows
-from .test_grade import CHOICES, DOCS, ITEMS, by_logprob, imported, joined, refusal, sample
+from .replies import CHOICES, DOCS, ITEMS, by_logprob, imported, joined, refusal, sample
 
 DATE = "2026-01-02T03-04-05.678901"
 ROCK = {"question_id": 10, "question": "Which rock is volcanic?", "options": ["slate", "basalt", "chalk", "marble"]}

@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 from inspect_benchmarks import apex_shortlist, frontierscience, hle, mmlu
 from inspect_benchmarks.report import report
 
-from ..conftest import program
+from ..programs import program
 from ..runs import JUDGE, MODEL, cli, cli_json, evaluate, fair_judge, item, metrics, questions, shell
 from ..servers import fail, say
 

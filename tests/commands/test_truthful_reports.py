@@ -274,7 +274,7 @@ def test_a_long_reply_is_read_off_the_event_loop(lab, monkeypatch):
         anyio.from_thread.run(anyio.sleep, 0)  # raises unless this is a worker thread, beside a running loop
         return "B", "explicit"
 
-    monkeypatch.setattr("inspect_benchmarks.grading.read_option", needs_the_loop)
+    monkeypatch.setattr("inspect_benchmarks.grading._readers.read_option", needs_the_loop)
     lab.models["model"] = "Let me see. " * 90_000
     assert metrics(evaluate(mmlu(questions(1, choices=["a", "b"], answer="B"))))["accuracy"] == 1
 

@@ -8,7 +8,7 @@ from inspect_ai.dataset import Sample
 from inspect_benchmarks import apex_shortlist, hle, mmlu
 from inspect_benchmarks.tasks.mmlu import checked_by_redux
 
-from ..data.test_hub import PINS, load
+from ..data.loading import PINS, load
 from ..hub import Hub, Repository, parquet
 from ..replay import GPT_4O, OPUS, recorded_answers
 from ..runs import cli, evaluate, item, questions, reported, shell, write_rows

@@ -10,7 +10,7 @@ import pytest
 from inspect_benchmarks import hle, mmlu
 from inspect_benchmarks._data import rows, workbooks
 
-from .test_files import HEADER, save, table, workbook
+from .saving import HEADER, save, table, workbook
 
 
 def write_workbook(name, count):

@@ -1,6 +1,5 @@
 """People's own files: saved any usual way they give the same samples, and faults name their place."""
 
-import csv
 import datetime
 import io
 import itertools
@@ -10,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-import openpyxl
 import pandas
 import pyarrow
 import pyarrow.parquet
@@ -23,11 +21,11 @@ from inspect_benchmarks import apex_shortlist, frontierscience, hle, mmlu, mmlu_
 from inspect_benchmarks._data import images, local
 from inspect_benchmarks.tasks.mmlu import COLUMNS, MMLU
 
-from ..conftest import program
 from ..images import data_uri, picture
+from ..programs import program
 from ..runs import questions, shell, write_rows
+from .saving import CASES, HEADER, save, table, workbook
 
-CASES = Path(__file__).parents[1] / "question_files"
 ROWS = [
     ["Café, “crème”; or {tea}?", "007"],
     ['Say "two"\nlines', "None"],
@@ -35,33 +33,6 @@ ROWS = [
     ["Half?", "1/2"],
 ]
 RECORDS = [{"question": question, "answer": answer} for question, answer in ROWS]
-HEADER = ["question", "answer"]
-
-
-def table(rows, **dialect):
-    file = io.StringIO()
-    csv.writer(file, **dialect).writerows(rows)
-    return file.getvalue()
-
-
-def workbook(*sheets, formats=(), change=lambda sheet: None):
-    book = openpyxl.Workbook()
-    for number, rows in enumerate(sheets):
-        sheet = book.create_sheet() if number else book.active
-        for row in rows:
-            sheet.append(row)
-    for cell, style in formats:
-        book.active[cell].number_format = style
-    change(book.active)
-    file = io.BytesIO()
-    book.save(file)
-    return file.getvalue()
-
-
-def save(name, content):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return name
 
 
 CLEAN = table([HEADER, *ROWS])

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import random
 import shutil
 from pathlib import Path
 
@@ -11,6 +10,8 @@ from PIL import Image, ImageDraw
 
 from inspect_benchmarks._data import images, scaling
 from inspect_benchmarks._data.rows import Row
+
+from .noise import noise
 
 
 def cached(image, kind="PNG", **options):
@@ -24,10 +25,6 @@ def fit(path, **limits):
 
 def shown(path):
     return Image.open(io.BytesIO(path.read_bytes()))
-
-
-def noise(side):
-    return Image.frombytes("RGB", (side, side), random.Random(0).randbytes(3 * side * side))
 
 
 def sent_size(path):

@@ -11,7 +11,7 @@ from inspect_benchmarks.scorers import chosen_letter
 
 from ..images import picture
 from ..runs import evaluate, metrics, questions, write_rows
-from .test_files import CASES, save, table
+from .saving import CASES, save, table
 
 OWN = Benchmark("own", version=1)
 

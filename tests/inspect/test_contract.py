@@ -323,3 +323,25 @@ def test_the_batcher_has_the_steps_that_are_wrapped():
 
     _inspect.mend_batchers()
     assert Batcher._batch_worker.__name__ == "work_then_reset" and Batcher._check_batch and Batcher._handle_batch_result
+
+
+def test_a_log_is_read_scored_and_written_one_sample_at_a_time():
+    from inspect_ai import Task
+    from inspect_ai.dataset import Sample
+    from inspect_ai.log import read_eval_log
+    from inspect_ai.model import get_model
+    from inspect_ai.scorer import includes
+
+    from inspect_benchmarks._inspect import outside_loop, run_coroutine, sample_reader, sample_writer, score_sample
+
+    async def copy():
+        task = Task([Sample("?", target="output"), Sample("?", target="no such")], scorer=includes())
+        header = outside_loop(lambda: evaluate(task, "mockllm/model", score=False))
+        async with sample_writer(header.model_copy(update={"samples": None}), "copy.eval") as write:
+            for number in (1, 2):
+                sample = await sample_reader()(header.location, number, 1)
+                await score_sample(header, sample, [includes()], get_model("none/none"), {})
+                await write(sample)
+
+    run_coroutine(copy())
+    assert [sample.scores["includes"].value for sample in read_eval_log("copy.eval").samples] == ["C", "I"]

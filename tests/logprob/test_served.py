@@ -14,7 +14,7 @@ from inspect_benchmarks.scorers import chosen_letter
 from ..completions import FIRST_BYTE, LAST_BYTE, SERVED, Completions
 from ..runs import MODEL, cli, cli_json, evaluate, grade, grades, metrics, newest_log, reported, write_rows
 from ..servers import fail
-from ..tasks.test_mmlu import quiz
+from ..tasks.quizzes import quiz
 
 pytestmark = pytest.mark.slow
 

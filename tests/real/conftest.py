@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from ..conftest import program
+from ..programs import program
 from ..runs import wait_until
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -10,7 +10,7 @@ import pytest
 from inspect_benchmarks import mmlu
 
 from ..runs import evaluate
-from .test_logprob import ATTENTION, by_prompt, one_thread, plainly, run, tiny, torch, transformers  # noqa: F401
+from .tiny_models import ATTENTION, by_prompt, plainly, run, tiny, transformers
 
 peft = pytest.importorskip("peft")
 

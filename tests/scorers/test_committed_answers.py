@@ -3,7 +3,7 @@
 import pytest
 
 from inspect_benchmarks import apex_shortlist, frontierscience, hle, mmlu
-from inspect_benchmarks.grading import match_answer
+from inspect_benchmarks.grading._readers import match_answer
 from inspect_benchmarks.scorers._committed import committed_answer, committed_box, committed_option
 from inspect_benchmarks.scorers._policy import outcome_of
 

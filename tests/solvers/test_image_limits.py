@@ -11,7 +11,7 @@ from PIL import Image
 
 from inspect_benchmarks import hle
 
-from ..data.test_scaling import noise
+from ..data.noise import noise
 from ..provider_errors import IMAGE_TOO_LARGE
 from ..runs import evaluate, metrics, questions
 from ..servers import Response, Server

@@ -6,14 +6,9 @@ import pytest
 from inspect_benchmarks import mmlu
 
 from ..replay import OPUS, recorded_model
-from ..runs import evaluate, grades, item, metrics, questions
+from ..runs import evaluate, grades, item, metrics
 from ..servers import call, say
-
-CHOICES = ["red", "green", "blue", "None"]
-
-
-def quiz(count=4, path="questions.jsonl", **columns):
-    return questions(count, path, **{"choices": CHOICES, "answer": "B", "subject": "anatomy"} | columns)
+from .quizzes import quiz
 
 
 def test_replaying_recorded_answers_gives_the_recorded_score(lab, shared):

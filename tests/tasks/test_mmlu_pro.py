@@ -2,7 +2,7 @@ import pytest
 
 from inspect_benchmarks import mmlu_pro
 
-from ..data.test_hub import load
+from ..data.loading import load
 from ..hub import Hub, Repository, parquet
 from ..runs import evaluate, grades, item, metrics, questions, reported
 

@@ -29,7 +29,7 @@ from inspect_benchmarks.tools import task_tools
 from ..runs import cli, cli_json, evaluate, metrics, questions, reported
 from ..servers import Response, call, fail
 from ..web import page
-from .test_search import FINE, LEAKY, PLANTED, SECRET, fetch, outputs, run, script
+from .searching import FINE, LEAKY, PLANTED, SECRET, fetch, outputs, run, script
 
 pytestmark = pytest.mark.slow
 

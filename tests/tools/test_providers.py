@@ -11,7 +11,7 @@ from inspect_benchmarks.tools._web import search_client as _search_client
 
 from ..runs import cli_json, metrics
 from ..servers import Response, call
-from .test_search import FINE, LEAKY, SECRET, outputs, run
+from .searching import FINE, LEAKY, SECRET, outputs, run
 
 pytestmark = pytest.mark.slow
 

@@ -12,7 +12,7 @@ from inspect_benchmarks.tools._quoting import copied_span, quoted_span
 from ..runs import cli, cli_json, questions
 from ..servers import Response, call
 from ..web import page
-from .test_search import FINE, QUESTION, SECRET, fetch, outputs, run
+from .searching import FINE, QUESTION, SECRET, fetch, outputs, run
 
 OPTIONS = "\n\nAnswer Choices:\nA. The otter\nB. The mink"
 LONG = (

@@ -17,7 +17,7 @@ from inspect_benchmarks.tools._sandbox.packages import try_packages
 
 from ..runs import evaluate, questions, reported
 from ..servers import call
-from .test_sandbox import run
+from .sandboxed import run
 
 pytestmark = pytest.mark.slow
 

@@ -21,7 +21,7 @@ from inspect_benchmarks.tools._sandbox.jail import Limits
 
 from ..runs import MODEL, cli, evaluate, is_gone, item, metrics, questions, reported, wait_until
 from ..servers import call, say
-from .test_sandbox import run, running
+from .sandboxed import run, running
 
 pytestmark = pytest.mark.slow
 

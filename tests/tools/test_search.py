@@ -16,58 +16,10 @@ from inspect_benchmarks.tools._web import search as _search
 from ..runs import cli, cli_json, evaluate, grades, item, metrics, questions, reported
 from ..servers import Response, call
 from ..web import page, redirect
-from .test_blocklist import authors_file
+from .addresses import authors_file
+from .searching import FINE, LEAKY, PLANTED, QUESTION, SECRET, fetch, outputs, run, script
 
 pytestmark = pytest.mark.slow
-
-SECRET, LEAKY, FINE = "PLANTED", "https://huggingface.co/datasets/a/b", "https://en.wikipedia.org/wiki/Otter"
-PLANTED = {
-    "searchParameters": {"q": SECRET},
-    "answerBox": {"title": SECRET, "answer": SECRET, "snippet": SECRET, "snippetHighlighted": [SECRET]},
-    "knowledgeGraph": {
-        "title": SECRET,
-        "website": FINE,
-        "description": SECRET,
-        "descriptionLink": LEAKY,
-        "attributes": {"a": SECRET},
-    },
-    "organic": [
-        {
-            "title": SECRET,
-            "link": LEAKY,
-            "snippet": SECRET,
-            "date": SECRET,
-            "sitelinks": [{"title": SECRET, "link": FINE}],
-        },
-        {"title": "Otters", "link": FINE, "snippet": "They swim.", "sitelinks": [{"title": SECRET, "link": LEAKY}]},
-        {"title": "Humanity’s Last Exam, solved", "link": "https://a.test/1", "snippet": SECRET},
-        {"title": SECRET, "link": "https://a.test/2", "attributes": {"canary": "hle:3r2s:26b5c67b-0"}},
-        {"title": SECRET, "link": f"https://web.archive.org/web/2025/{LEAKY}"},
-    ],
-    "topStories": [{"title": SECRET, "link": LEAKY}],
-    "peopleAlsoAsk": [{"question": SECRET, "snippet": SECRET, "title": SECRET, "link": LEAKY}],
-    "relatedSearches": [{"query": SECRET}],
-    "somethingNew": SECRET,
-}
-
-
-def script(*steps):
-    """A model that makes these calls in turn, then answers."""
-
-    def reply(chat):
-        done = len(chat.texts("tool"))
-        return steps[done] if done < len(steps) and chat.tools else f"Answer: {item(chat)}"
-
-    return reply
-
-
-def run(lab, *steps, count=1, data=None, **arguments):
-    lab.models["model"] = script(*steps)
-    return evaluate(hle(data or questions(count), **{"tools": "web_search", "grading": "rules"} | arguments))
-
-
-def outputs(lab):
-    return lab.chats("model")[-1].texts("tool")
 
 
 @pytest.fixture
@@ -119,7 +71,6 @@ def test_the_audit_opens_a_blocklist_file_only_when_the_command_names_it(lab, se
     assert cli_json("audit", log.location, "--blocklist", "own.txt")["flagged"] == ["q0"]
 
 
-QUESTION = "Item 0? Which small river mammal is known to hold hands with its partner while asleep?"
 QUERIES = {  # the lists under which each is refused
     "humanitys last-exam otter": "default strict",
     "HLE otter answer": "default strict",
@@ -185,10 +136,6 @@ def test_tools_true_with_images_and_submit(lab, search, bubblewrap):
     log = evaluate(hle("sample", tools=True, multimodal=True, submit_tool=True, grading="rules"), sample_id="sample-10")
     assert lab.chats("model")[0].tools == ["web_search", "python", "submit_answer"]
     assert (outputs(lab), metrics(log)["accuracy"]) == (["No results.", "1\n"], 1)
-
-
-def fetch(url):
-    return call("web_fetch", url=url)
 
 
 def test_with_fetch_scope_seen_only_urls_that_the_model_was_given_are_fetched(lab, search, web, bubblewrap):

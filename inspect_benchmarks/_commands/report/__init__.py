@@ -48,30 +48,30 @@ class Report(Result[ReportJson]):
         for summary, run in zip(summaries, runs, strict=True) if verified else ():
             add_verified(summary, run, verified if isinstance(verified, str) else None)
         super().__init__({"runs": summaries, "skipped": skipped}, messages=[f"Skipped {line}" for line in skipped])
-        self._runs, self._by, self._boards = runs, by, leaderboards_of(runs, summaries, titles, named)
+        self._runs, self._by, self._leaderboards = runs, by, leaderboards_of(runs, summaries, titles, named)
 
     def to_text(self, width: int = 200) -> str:
-        return to_terminal(text.tables(self._boards, self._by), width)
+        return to_terminal(text.tables(self._leaderboards, self._by), width)
 
     def to_markdown(self) -> str:
-        return to_markdown(text.tables(self._boards, self._by))
+        return to_markdown(text.tables(self._leaderboards, self._by))
 
     def to_latex(self) -> str:
         """Tables with notes, for a document that loads booktabs."""
-        return latex.to_latex(self._boards, self._by)
+        return latex.to_latex(self._leaderboards, self._by)
 
     def to_csv(self) -> str:
-        return text.to_csv(self._boards)
+        return text.to_csv(self._leaderboards)
 
     def to_html(self, include_text: bool = False) -> str:
         """One self-contained page. It holds questions and answers only with `include_text`."""
-        return page.render_report("page.html", self._boards, self.skipped, self._by, include_text)
+        return page.render_report("page.html", self._leaderboards, self.skipped, self._by, include_text)
 
     def runs_df(self) -> "pandas.DataFrame":
         """One row for each run, or each track of a run, with the columns of the CSV."""
         import pandas
 
-        return pandas.DataFrame(text.records(self._boards))
+        return pandas.DataFrame(text.records(self._leaderboards))
 
     def samples_df(self, include_text: bool = False) -> "pandas.DataFrame":
         """One row for each attempt at each question."""
@@ -83,7 +83,7 @@ class Report(Result[ReportJson]):
         return frame.assign(reasoning=[_panel_reasoning(attempt) for run in self._runs for attempt in run.attempts])
 
     def _repr_html_(self) -> str:
-        return page.render_report("report.html", self._boards, self.skipped, self._by, False)
+        return page.render_report("report.html", self._leaderboards, self.skipped, self._by, False)
 
 
 def report(

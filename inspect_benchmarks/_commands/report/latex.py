@@ -27,12 +27,12 @@ _TYPESET = re.compile(r"[ -~À-ÏÑ-Ýß-ïñ-ýÿčćěłńőřśšźżžČŁŠ
 Rows = dict[str, dict[str, Entry]]
 
 
-def to_latex(boards: Leaderboards, by: str | None) -> str:
-    rows, titles = by_name(boards), list(boards)
+def to_latex(leaderboards: Leaderboards, by: str | None) -> str:
+    rows, titles = by_name(leaderboards), list(leaderboards)
     parts = [titles[start : start + MOST_COLUMNS] for start in range(0, len(titles), MOST_COLUMNS)]
     tables = [table for part in parts for table in _tables(part, _only(rows, part))]
     if by:
-        tables += [table for title in titles for table in _breakdown(title, boards[title], by)]
+        tables += [table for title in titles for table in _breakdown(title, leaderboards[title], by)]
     return "\n\n".join([_PREAMBLE, *tables]) + "\n"
 
 

@@ -79,16 +79,16 @@ def leaderboards_of(
     runs: Sequence[Run], summaries: Sequence[RunJson], titles: Sequence[Title], names: Sequence[Name]
 ) -> Leaderboards:
     """By title, each with its best score first. A run with only a range is not ranked, and comes last."""
-    boards: Leaderboards = defaultdict(list)
+    leaderboards: Leaderboards = defaultdict(list)
     for run, summary, title, name in zip(runs, summaries, titles, names, strict=True):
         unlike = unlike_asking(run, [other for other, own in zip(runs, titles, strict=True) if own == title])
         for track in run.tracks or [""]:
-            boards[title.of(track)].append(Entry(str(name), name.series, run, summary, track or None, unlike))
+            leaderboards[title.of(track)].append(Entry(str(name), name.series, run, summary, track or None, unlike))
 
     def rank(entry: Entry) -> float:
         return 1 if (accuracy := entry.headline["accuracy"]) is None else -accuracy
 
-    return {title: sorted(boards[title], key=rank) for title in sorted(boards, key=str.lower)}
+    return {title: sorted(leaderboards[title], key=rank) for title in sorted(leaderboards, key=str.lower)}
 
 
 def shared_settings(entries: Sequence[Entry]) -> str:
@@ -97,10 +97,10 @@ def shared_settings(entries: Sequence[Entry]) -> str:
     return describe({key: value for key, value in first.items() if all(own.get(key) == value for own in others)})
 
 
-def by_name(boards: Leaderboards) -> dict[str, dict[str, Entry]]:
+def by_name(leaderboards: Leaderboards) -> dict[str, dict[str, Entry]]:
     """The rows of a table of models by leaderboards. A model's checkpoints stand together, by step."""
     rows: dict[str, dict[str, Entry]] = defaultdict(dict)
-    cells = [(title, entry) for title, entries in boards.items() for entry in entries]
+    cells = [(title, entry) for title, entries in leaderboards.items() for entry in entries]
     order = list(dict.fromkeys(entry.series for _, entry in cells))
     for title, entry in sorted(cells, key=lambda cell: (order.index(cell[1].series), cell[1].run.step or 0)):
         rows[entry.name][title] = entry

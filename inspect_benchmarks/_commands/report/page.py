@@ -20,12 +20,14 @@ from .scores import headline_json
 DIAGRAM_BINS = 10
 
 
-def render_report(template: str, boards: Leaderboards, skipped: list[str], by: str | None, include_text: bool) -> str:
+def render_report(
+    template: str, leaderboards: Leaderboards, skipped: list[str], by: str | None, include_text: bool
+) -> str:
     return render(
         template,
-        sections=[_section(title, entries, by) for title, entries in boards.items()],
-        rows=by_name(boards),
-        runs=list({entry.run: entry for entries in boards.values() for entry in entries}.values()),
+        sections=[_section(title, entries, by) for title, entries in leaderboards.items()],
+        rows=by_name(leaderboards),
+        runs=list({entry.run: entry for entries in leaderboards.values() for entry in entries}.values()),
         skipped=skipped,
         include_text=include_text,
         text=tables,

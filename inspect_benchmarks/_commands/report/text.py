@@ -22,9 +22,9 @@ _FIELDS = (
 )
 
 
-def tables(boards: Leaderboards, by: str | None) -> Iterator[Table]:
-    yield _overview(boards)
-    for title, entries in boards.items():
+def tables(leaderboards: Leaderboards, by: str | None) -> Iterator[Table]:
+    yield _overview(leaderboards)
+    for title, entries in leaderboards.items():
         header = ["model", "questions", "epochs", "ungraded", "no answer", "truncated", "tokens", "cost"]
         notes = [f"{entry.name}: {'; '.join(said)}" for entry in entries if (said := entry.cautions + entry.remarks)]
         yield Table(title, header, list(map(_details, entries)), (f"Settings: {shared_settings(entries)}", *notes))
@@ -33,14 +33,17 @@ def tables(boards: Leaderboards, by: str | None) -> Iterator[Table]:
             yield Table(f"{title} by {by}", [by or "", *(entry.name for entry in entries)], rows)
 
 
-def _overview(boards: Leaderboards) -> Table:
+def _overview(leaderboards: Leaderboards) -> Table:
     rows = [
-        [name, *(headline_text(cells[t].headline) + "*" * cells[t].is_flagged if t in cells else "" for t in boards)]
-        for name, cells in by_name(boards).items()
+        [
+            name,
+            *(headline_text(cells[t].headline) + "*" * cells[t].is_flagged if t in cells else "" for t in leaderboards),
+        ]
+        for name, cells in by_name(leaderboards).items()
     ]
-    starred = any(entry.is_flagged for entries in boards.values() for entry in entries)
+    starred = any(entry.is_flagged for entries in leaderboards.values() for entry in entries)
     notes = ("* Read the notes under that benchmark before quoting this score.",) if starred else ()
-    return Table("Scores, with 95% intervals", ["model", *boards], rows, notes)
+    return Table("Scores, with 95% intervals", ["model", *leaderboards], rows, notes)
 
 
 def _group_cell(scores: ScoresJson | None) -> str:
@@ -54,9 +57,9 @@ def _details(entry: Entry) -> list[str]:
     return [entry.name, f"{scores['questions']:,}", str(entry.run.epochs), *failures, tokens, cost_text(scores["cost"])]
 
 
-def records(boards: Leaderboards) -> Iterator[dict[str, Any]]:
+def records(leaderboards: Leaderboards) -> Iterator[dict[str, Any]]:
     """One flat record for each entry, followed by one for each of its groups."""
-    for entry in (entry for entries in boards.values() for entry in entries):
+    for entry in (entry for entries in leaderboards.values() for entry in entries):
         summary = entry.summary
         identity = {key: summary.get(key) for key in ("task", "variant", "model", "epochs", "judge", "log", "command")}
         identity |= {"name": entry.name, "track": entry.track, "step": entry.run.step}
@@ -79,7 +82,7 @@ def _record(scores: ScoresJson, identity: dict[str, Any]) -> dict[str, Any]:
     return {name: flat.get(name) for name in _FIELDS}
 
 
-def to_csv(boards: Leaderboards) -> str:
+def to_csv(leaderboards: Leaderboards) -> str:
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
@@ -89,5 +92,5 @@ def to_csv(boards: Leaderboards) -> str:
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow(_FIELDS)
-    writer.writerows(map(cell, record.values()) for record in records(boards))
+    writer.writerows(map(cell, record.values()) for record in records(leaderboards))
     return output.getvalue()

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -51,6 +52,7 @@ def run(
     """
     own = {field.name: options.pop(field.name) for field in dataclasses.fields(Request) if field.name in options}
     own["passed"] = (*own.get("passed", ()), *(word for option in options.items() for word in _words(*option)))
+    own.setdefault("log_dir", os.environ.get("INSPECT_LOG_DIR", "logs"))
     request = Request("", "", task_args=task_args or {}, **own)
     plans = make_plans(request, tasks, model.split(",") if isinstance(model, str) else model)
     with executor_for(scheduler, request.workers) as executor:

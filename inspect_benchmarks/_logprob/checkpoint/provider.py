@@ -11,13 +11,13 @@ from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput,
 from inspect_ai.tool import ToolChoice, ToolInfo
 
 from ..._errors import CallFailed, RunStopped
+from ..._manifest import TOKENS_CUT
 from .tokens import Encoder, Row
 
 if TYPE_CHECKING:
     from .forward import Forward
 
 PROVIDER = "checkpoint"
-TOKENS_CUT = "tokens_cut"  # in an output's metadata: how many tokens were dropped from the start of its prompt
 
 Loaded = tuple[Any, Any]  # a model of transformers', and its tokenizer
 
