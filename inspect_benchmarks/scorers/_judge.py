@@ -13,7 +13,6 @@ from .. import _faults as faults
 from .._errors import RunStopped
 from .._inspect import active_model, address_of, failure_of
 from .._keys import remember
-from ..grading import read_verdict
 from ._judge_model import JudgeFailed, JudgeModel
 from ._panel import Ruling, decide, seats, votes_cast
 

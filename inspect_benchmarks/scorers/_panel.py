@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from inspect_ai.scorer import Score
 from inspect_ai.util import store
 
-from ..grading import json_object
+from ..grading import _readers as readers
 from ._judge_model import JudgeFailed
 from ._templates import digest
 
@@ -77,7 +77,7 @@ def opinions_in(grade: Score) -> dict[str, str]:
 
 def reasoning_in(text: str) -> str:
     """A structured verdict's reasoning, or all that the judge wrote."""
-    return str((json_object(text) or {}).get("reasoning") or text)
+    return str((readers.json_object(text) or {}).get("reasoning") or text)
 
 
 def _mark(prompt: str) -> str:
