@@ -93,7 +93,7 @@ class Judge:
     async def ask(
         self,
         prompt: str,
-        read: Callable[[str], T | None] = read_verdict,
+        read: Callable[[str], T | None] = readers.read_verdict,
         schema: ResponseSchema | None = None,
         passes: Callable[[T], bool] | None = None,
     ) -> Ruling[T]:
