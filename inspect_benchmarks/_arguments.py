@@ -98,9 +98,13 @@ def choice(name: str, value: object, valid: Collection[str]) -> str:
     by_letters = {_letters(option): option for option in valid}
     if isinstance(value, str | int) and _letters(str(value)) in by_letters:
         return by_letters[_letters(str(value))]
+    raise ValueError(f"{unknown(name, value, valid)} Valid values: {', '.join(valid) or 'none in this dataset'}.")
+
+
+def unknown(kind: str, value: object, valid: Collection[str]) -> str:
+    """A message with the nearest valid word."""
     close = difflib.get_close_matches(str(value), valid, n=1)
-    hint = f" Did you mean {close[0]!r}?" if close else ""
-    raise ValueError(f"Unknown {name} {value!r}.{hint} Valid values: {', '.join(valid) or 'none in this dataset'}.")
+    return f"Unknown {kind} {value!r}." + (f" Did you mean {close[0]!r}?" if close else "")
 
 
 def choices(name: str, value: object, valid: Collection[str]) -> list[str] | None:

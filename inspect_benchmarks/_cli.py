@@ -105,40 +105,53 @@ def _task_args(pairs: tuple[str, ...], task_config: str | None) -> dict[str, Any
     return read_arguments(pairs, task_config)
 
 
-@main.command(context_settings={"ignore_unknown_options": True})
-@click.argument("task")
-@click.argument("passed", nargs=-1, type=click.UNPROCESSED, metavar="[TASK]... [EVAL OPTIONS]")
-@click.option("--model", required=True, envvar="INSPECT_EVAL_MODEL", help="The models, separated by commas.")
-@click.option("--budget", type=click.FloatRange(min=0, min_open=True), metavar="DOLLARS", help="Spend no more.")
-@click.option("--workers", type=_POSITIVE, default=2, show_default=True, help="How many shards to run at once.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster. The log folder must be shared.")
-@_log_dir
-@click.option("--name", help="The log's name. By default it follows from the settings.")
-@click.option(
-    "--log-realtime/--no-log-realtime",
-    default=None,
-    help="Keep Inspect's live view and crash buffer, which are slower. By default only tasks with tools do.",
+_running = _options(
+    click.argument("task"),
+    click.argument("passed", nargs=-1, type=click.UNPROCESSED, metavar="[TASK]... [EVAL OPTIONS]"),
+    click.option("--model", help="The models, separated by commas."),
+    click.option("--model-spec", multiple=True, metavar="YAML", help="A variant: {model: M, name: N, temperature: 0}."),
+    click.option("--budget", type=click.FloatRange(min=0, min_open=True), metavar="DOLLARS", help="Spend no more."),
+    click.option("--workers", type=_POSITIVE, help="How many shards to run at once.  [default: 2]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster. The log folder must be shared."),
+    click.option("--log-dir", metavar="FOLDER", help="Where logs go.  [default: logs]"),
+    click.option("--name", help="The log's name. By default it follows from the settings."),
+    click.option(
+        "--log-realtime/--no-log-realtime",
+        default=None,
+        help="Keep Inspect's live view and crash buffer, which are slower. By default only tasks with tools do.",
+    ),
+    click.option("-T", "task_arguments", multiple=True, metavar="[TASK.]NAME=VALUE", help="A task argument."),
+    click.option("--task-config", metavar="FILE", help="Task arguments, as YAML or JSON."),
+    click.option("--limit", help="The first N questions, FIRST-LAST, or all."),
+    click.option("--sample-id", help="Only the questions with these ids, separated by commas."),
+    click.option("--sample-shuffle", type=int, metavar="SEED", help="Shuffle the questions first, with this seed."),
+    click.option("--epochs", type=_POSITIVE, help="How many times to ask each question."),
+    click.option("--max-connections", type=_POSITIVE, help="How many calls to make at once, over all shards."),
+    click.option("--adaptive-connections", help="Inspect's bounds on those, over all shards."),
+    click.option("--max-samples", type=_POSITIVE, help="How many questions to work on at once, over all shards."),
+    click.option("--max-retries", type=int, help="How often to try a failed call again.  [default: 8]"),
+    click.option("--timeout", type=int, metavar="SECONDS", help="The longest that a call may take, with its retries."),
+    click.option("--attempt-timeout", type=int, metavar="SECONDS", help="The longest that one try may take."),
 )
-@click.option("-T", "task_arguments", multiple=True, metavar="[TASK.]NAME=VALUE", help="A task argument.")
-@click.option("--task-config", metavar="FILE", help="Task arguments, as YAML or JSON.")
-@click.option("--limit", help="The first N questions, or FIRST-LAST.")
-@click.option("--sample-id", help="These ids, separated by commas.")
-@click.option("--sample-shuffle", type=int, metavar="SEED", help="Shuffle first. The shards need the seed to agree.")
-@click.option("--epochs", type=_POSITIVE)
-@click.option("--max-connections", type=_POSITIVE, help="For all shards together.")
-@click.option("--adaptive-connections", help="For all shards together.")
-@click.option("--max-samples", type=_POSITIVE, help="For all shards together.")
-@click.option("--max-retries", type=int)
-@click.option("--timeout", type=int)
-@click.option("--attempt-timeout", type=int)
-def run(task: str, passed: tuple[str, ...], **options: Any) -> None:
-    """Run each TASK on each model, in parallel shards, into one log for each pair. Run it again to resume.
 
-    TASK is one of ours, or any Benchmark as FILE@TASK or PACKAGE/TASK. Other options go to `inspect eval` as they are.
+
+def _start(command: str, task: str, passed: tuple[str, ...], **options: Any) -> Any:
+    """The words before the first option are tasks."""
+    more = list(itertools.takewhile(lambda word: not word.startswith("-"), passed))
+    return _call(command, task, *more, passed=passed[len(more) :], **options)
+
+
+@main.command(context_settings={"ignore_unknown_options": True})
+@_running
+@_json
+def run(as_json: bool, **options: Any) -> None:
+    """Run each TASK on each model, in parallel shards, into one log for each pair.
+
+    TASK is one of ours, any Benchmark as FILE@TASK or PACKAGE/TASK, or an experiment file. Other options go to
+    `inspect eval` as they are. Run it again to resume, or with more questions or epochs to ask only those.
     Exits 1 if the result is incomplete.
     """
-    more = list(itertools.takewhile(lambda word: not word.startswith("-"), passed))
-    _finish(_call("run", task, *more, passed=passed[len(more) :], **options))
+    _finish(_start("run", **options), as_json)
 
 
 @main.command()

@@ -11,6 +11,7 @@ IMPORTED = "imported"  # the tag, and the metadata key, of a log whose replies w
 UNKNOWN = "unknown"  # there, the value of each setting of the protocol that only their maker knows
 UNLOGGED_COST = "unlogged_cost"  # the metadata key of what `run` has paid for calls that no sample of the log holds
 WRITTEN_BY = "written_by"  # and of the log format of the release that last ran a shard
+RUN_NAME = "run_name"  # and of a variant's name, which is empty if it has only a step
 OWN_KEYS = "own_keys"  # the metadata key of a short hash of each key that was passed as a model's argument
 TOKENS_CUT = "tokens_cut"  # in an output's metadata: how many tokens were dropped from the start of its prompt
 NOTES = {

@@ -1,5 +1,7 @@
 """A model and two judges that know the truth, keep their own books, and can fail or interrupt the user."""
 
+import contextlib
+import itertools
 import signal
 import threading
 from collections import Counter
@@ -66,3 +68,28 @@ class World(Server):
             return billed(f"Answer: {question if is_right(question) else -1}", 10, 1000 * ANSWER_COST)
         self.verdicts[chat.model, question] += 1
         return costing(VERDICT_COST, marking(JUDGES[chat.model](question)))
+
+
+@contextlib.contextmanager
+def interrupting(server, after):
+    """Press Ctrl-C once so many more calls have been answered. Later ones hang, and the server forgets them."""
+    respond, numbers, released = server.respond, itertools.count(), threading.Event()
+    timer = threading.Timer(1, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT])
+
+    def answer(request):
+        if (number := next(numbers)) < after:
+            return respond(request)
+        server.requests.remove(request)
+        if number == after:
+            timer.start()
+        released.wait()
+        return fail(400)
+
+    server.respond, before = answer, signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        timer.cancel()
+        released.set()
+        server.respond = respond
+        signal.signal(signal.SIGINT, before)

@@ -279,8 +279,18 @@ class GradeJson(TypedDict):
     run: RunJson
 
 
+class PilotJson(TypedDict):
+    """Of the whole run, over all its tasks and models."""
+
+    cost: float | None
+    ci: list[float | None]
+    command: str | None  # that finishes it
+
+
 class EvaluationJson(TypedDict):
     logs: list[str]
     runs: list[RunJson]
     spent: float
+    reused: int  # answers that had been bought before
+    pilot: PilotJson | None
     problems: list[str]

@@ -50,8 +50,8 @@ def parse_arguments(pairs: Sequence[str], file: str | None = None) -> dict[str, 
 
 
 @contextlib.contextmanager
-def resuming(location: str | None, metadata: Mapping[str, Any]) -> Iterator[None]:
-    """Make `inspect eval` go on from a log, if one is given, and lay this metadata over the task's.
+def resuming(location: str | None, metadata: Mapping[str, Any], keywords: Mapping[str, Any]) -> Iterator[None]:
+    """Make `inspect eval` go on from a log, if one is given, with this metadata and these keywords for `eval()`.
 
     `eval-retry` would build the models from the log, which holds their addresses and not their keys.
     """
@@ -59,7 +59,7 @@ def resuming(location: str | None, metadata: Mapping[str, Any]) -> Iterator[None
     evaluate = module.eval
 
     def resume(**options: Any) -> Any:
-        started = dict(metadata)
+        options, started = options | dict(keywords), dict(metadata)
         if location:
             options["tasks"] = previous = _previous_task(location, options["tasks"][0], options["task_args"])
             started = (previous.log.eval.metadata or {}) | started

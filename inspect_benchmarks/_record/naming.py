@@ -103,7 +103,7 @@ class Name(NamedTuple):
 
 
 def names_of(runs: Sequence[Run], titles: Sequence[Title], chosen: Mapping[str, str] | None = None) -> list[Name]:
-    """Each run's model, with what sets it apart from that model's other runs; or the name that was chosen for it."""
+    """Each run's name, with what sets it apart from the others of that name; or the name that was chosen for it."""
     series = [_series(run, runs, titles) for run in runs]
     own = _numbered(series, runs, titles)
     for wanted, name in (chosen or {}).items():
@@ -118,13 +118,15 @@ def _series(run: Run, runs: Sequence[Run], titles: Sequence[Title]) -> str:
     """Epochs and limits often differ by task, so they are named only where they differ within a leaderboard."""
     together = defaultdict(list)
     for other, title in zip(runs, titles, strict=True):
-        if other.model == run.model:
+        if other.name == run.name:
             together[title].append(other)
     within = {key for own in together.values() for key in differing_keys(list(map(asking_of, own)))}
     across = differing_keys([asking_of(other) for own in together.values() for other in own])
     by_task = {key for key in across if key in ("epochs", "max_tokens") or kind_of(key) is Kind.LIMIT}
     named = {key: value for key, value in asking_of(run).items() if key in across and key not in by_task - within}
-    return f"{run.model} ({describe(named)})" if named else run.model
+    if any(other.model != run.model for own in together.values() for other in own):
+        named = {"model": run.model} | named
+    return f"{run.name} ({describe(named)})" if named else run.name
 
 
 def _numbered(series: Sequence[str], runs: Sequence[Run], titles: Sequence[Title]) -> list[Name]:
@@ -138,14 +140,14 @@ def _numbered(series: Sequence[str], runs: Sequence[Run], titles: Sequence[Title
 def meant_by(wanted: str, runs: Sequence[Run], names: Sequence[Name]) -> list[int]:
     """The positions of the runs with that name, model or log. The part after a slash will do if it is of one model."""
     spellings = [
-        [{str(name), f"{name.with_step} #{name.copy}"}, {name.series}, {run.model}]
+        [{str(name), f"{name.with_step} #{name.copy}"}, {name.series}, {run.name}, {run.model}]
         for run, name in zip(runs, names, strict=True)
     ]
     paths = {wanted, os.path.abspath(wanted)}
     if found := [n for n, run in enumerate(runs) if wanted == run.file_name or paths & set(run.locations)]:
         return found
     for is_meant in (wanted.__eq__, lambda name: name.endswith(f"/{wanted}")):
-        for level in range(3):
+        for level in range(4):
             found = [n for n, own in enumerate(spellings) if any(map(is_meant, own[level]))]
             if len(models := sorted({runs[n].model for n in found})) > 1 and is_meant != wanted.__eq__:
                 raise ValueError(f"Several models are called {wanted}. Choose from: {', '.join(models)}.")

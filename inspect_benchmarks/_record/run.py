@@ -8,7 +8,7 @@ from typing import Any
 from inspect_ai.log import EvalLog
 
 from .. import _migrations
-from .._manifest import IMPORTED, Manifest
+from .._manifest import IMPORTED, RUN_NAME, Manifest
 from .._metrics.attempt import Attempt, grouped
 from ..scorers._policy import is_from
 from ..scorers._templates import digest
@@ -66,6 +66,11 @@ class Run:
     @property
     def model(self) -> str:
         return str(self.imported.get("model", self.header.eval.model))
+
+    @property
+    def name(self) -> str:
+        """That of its variant, or else of its model."""
+        return str((self.header.eval.metadata or {}).get(RUN_NAME) or self.model)
 
     @property
     def locations(self) -> list[str]:

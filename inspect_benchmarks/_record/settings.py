@@ -11,7 +11,7 @@ from inspect_ai.model import GenerateConfig, ModelConfig
 
 from .. import _migrations
 from .._inspect import PACKAGE
-from .._manifest import IMPORTED, OWN_KEYS, UNLOGGED_COST, WRITTEN_BY
+from .._manifest import IMPORTED, OWN_KEYS, RUN_NAME, UNLOGGED_COST, WRITTEN_BY
 from .._metrics.attempt import Attempts
 from ..scorers._judge import ROLE, JudgeSpec
 from ..scorers._policy import scorer_of
@@ -68,6 +68,12 @@ def without_secrets(value: Any, *, to_show: bool = True) -> Any:
     return _KEY.sub("REMOVED", value)
 
 
+def holds_secret(name: str, value: object) -> bool:
+    """Whether one setting is a key, or has one within it."""
+    is_within = isinstance(value, str) and (_KEY.search(value) or re.search(r"://[^/\s]*:[^/\s]*@", value))
+    return bool(is_within) or (isinstance(value, str) and _is_secret(name, value, doubtful=False))
+
+
 def _is_secret(name: str, value: object, doubtful: bool) -> bool:
     is_named_so = kind_of(name) is Kind.SECRET or (doubtful and _MAYBE_SECRET.search(name))
     return bool(
@@ -109,7 +115,7 @@ def grader_role(header: EvalLog) -> list[ModelConfig]:
 
 _BOOKKEEPING = (
     *("benchmark", "log_format", "manifest", "note", "regrades", "reviews", "default_judge"),
-    *(IMPORTED, OWN_KEYS, UNLOGGED_COST, WRITTEN_BY, _migrations.FIRST_MESSAGE_HASH),
+    *(IMPORTED, OWN_KEYS, RUN_NAME, UNLOGGED_COST, WRITTEN_BY, _migrations.FIRST_MESSAGE_HASH),
 )
 
 

@@ -13,6 +13,7 @@ from .. import _faults as faults
 from .._errors import RunStopped
 from .._inspect import active_model, address_of, failure_of
 from .._keys import remember
+from ..grading import _readers as readers
 from ._judge_model import JudgeFailed, JudgeModel
 from ._panel import Ruling, decide, seats, votes_cast
 

@@ -41,7 +41,7 @@ def test_a_changed_config_file_is_a_new_run(flag, before, after):
     ("name", "value", "matters"),
     [
         ("INSPECT_EVAL_REASONING_EFFORT", "high", True),
-        ("INSPECT_EVAL_LIMIT", "1", True),
+        ("INSPECT_EVAL_LIMIT", "1", False),
         ("INSPECT_EVAL_MODEL_BASE_URL", "http://127.0.0.1:1", True),
         ("LAB_BASE_URL", "http://127.0.0.1:1", True),
         ("OPENAI_BASE_URL", "http://127.0.0.1:1", True),  # the default judge's

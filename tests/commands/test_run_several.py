@@ -1,11 +1,12 @@
 """Several tasks and models in one `run`, and its budget."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 from inspect_benchmarks import hle
-from inspect_benchmarks._commands.run import settings
+from inspect_benchmarks._commands.run import request_of
 from inspect_benchmarks._commands.run.pairs import make_plans
 from inspect_benchmarks._commands.run.plan import Request, make_plan
 from inspect_benchmarks._commands.run.spending import budget_for
@@ -24,9 +25,8 @@ SAMPLE = "dataset_name=sample"
 def plans_of(tasks, *arguments, model=MODEL, **request):
     names, _, options = tasks.partition(" -")
     passed = tuple(f"-{options}".split()) if options else ()
-    return make_plans(
-        Request("", "", task_arguments=arguments, passed=passed, **request), names.split(), model.split(",")
-    )
+    experiment, flags, _ = request_of(names.split(), {"model": model})
+    return make_plans(experiment, flags | {"task_arguments": arguments, "passed": passed} | request)
 
 
 def test_each_pair_is_the_run_that_it_would_be_alone():
@@ -49,7 +49,7 @@ def test_a_config_file_and_a_name_are_shared_out_and_anyones_task_may_join():
     Path("tasks.yaml").write_text("mmlu.dataset_name: sample\nsize: 3")
     for own in ("own.py", "own.py@own"):
         plans = plans_of(f"mmlu {own}", task_config="tasks.yaml", name=own)
-        given = [settings.resolve(plan.shards[0].options)["task_args"] for plan in plans]
+        given = [json.loads(plan.shards[0].keywords)["task_args"] for plan in plans]
         assert given == [{"dataset_name": "sample"}, {"size": 3}]
     assert plans[0].log.name == "own.py@own_mmlu_openai-api-lab-model.eval"
 
@@ -62,7 +62,8 @@ def test_a_config_file_and_a_name_are_shared_out_and_anyones_task_may_join():
         (["-T", "apex_shortlist.follow_up=true"], "names no task of this run. Its tasks: mmlu, hle"),
         (["-T", "hle.category=Cookery"], "Valid values"),
         (["--budget", "0"], "not in the range"),
-        (["--budget", "nan"], "a number of dollars"),
+        (["--budget", "nan"], "budget: Input should be"),
+(["--budget", "inf"], "a number of dollars"),
         (["--budget", "1", "--model", "hf/some/model"], "needs a price for hf/some/model"),
         (["--model-cost-config", "few.yaml"], "for each of: input, output, input_cache_write, input_cache_read"),
     ],

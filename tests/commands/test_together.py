@@ -36,6 +36,7 @@ QUIET = {"display": "none", "log_realtime": False, "ctl_server": False}
 REVIEWERS = {"first": is_right, "second": lambda question: is_right(question) or question == 3}
 subsets = some.sets(some.sampled_from(QUESTIONS), max_size=3)
 interrupts = some.none() | some.integers(1, 9)
+budgets, limits = some.sampled_from([None, 3]), some.sampled_from([2, 4, len(QUESTIONS)])
 positions = some.integers(0, 5)
 
 
@@ -53,7 +54,7 @@ class User(RuleBasedStateMachine):
         patch.setenv("INSPECT_BENCHMARKS_CACHE", os.path.abspath("cache"))
         patch.setattr("inspect_ai.model._model._models", {})
         self.data = questions(len(QUESTIONS))
-        self.by_run = self.budget = self.said = None
+        self.by_run = self.budget = self.limit = self.said = None
         self.wanted_again = Counter()  # verdicts that the user asked to buy once more
         self.labels = defaultdict(dict)  # by question and reviewer
         self.kept, self.retried = set(), set()  # logs; task ids
@@ -62,13 +63,17 @@ class User(RuleBasedStateMachine):
         self.world.carry_on()
         self.stack.close()
 
-    @initialize(
-        by_run=some.booleans(), model=subsets, judge=subsets, budget=some.sampled_from([None, 3]), after=interrupts
-    )
-    def begin(self, by_run, model, judge, budget, after):
-        self.by_run, self.budget = by_run, budget
+    @initialize(by_run=some.booleans(), model=subsets, judge=subsets, budget=budgets, limit=limits, after=interrupts)
+    def begin(self, by_run, model, judge, budget, limit, after):
+        self.by_run, self.budget, self.limit = by_run, budget, limit
         self.world.failing |= {"model": set(model), "judge": set(judge)}
         self.run(after) if by_run else self.eval_set()
+
+    @precondition(lambda self: self.by_run and self.limit < len(QUESTIONS))
+    @rule(more=some.integers(1, 3), after=interrupts)
+    def grow(self, more, after):
+        self.limit += more
+        self.run(after)
 
     @rule(who=some.sampled_from(["model", *JUDGES]), failing=subsets)
     def fail_or_recover(self, who, failing):
@@ -78,8 +83,8 @@ class User(RuleBasedStateMachine):
     @rule(after=interrupts)
     def run(self, after=None):
         task = ["hle", "-T", f"dataset_name={self.data}", "-T", f"judge_model={JUDGE}", "--model", MODEL]
-        budget = [f"--budget={self.budget}"] if self.budget else []
-        self.command("run", *task, *budget, "--max-samples=2", *prices_file(MODEL, JUDGE), interrupt_after=after)
+        options = [f"--limit={self.limit}", "--max-samples=2", *([f"--budget={self.budget}"] if self.budget else [])]
+        self.command("run", *task, *options, *prices_file(MODEL, JUDGE), interrupt_after=after)
         self.check()
 
     @precondition(lambda self: self.by_run and self.budget)

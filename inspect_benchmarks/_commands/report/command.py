@@ -13,6 +13,7 @@ from inspect_ai.log import effective_eval_config
 from inspect_ai.model import GenerateConfig, ModelConfig
 
 from ..._inspect import parse_arguments
+from ..._manifest import RUN_NAME
 from ..._record.run import Run
 from ..._record.settings import Kind, generate_config, kind_of, without_secrets
 from ...scorers._judge import ROLE
@@ -53,6 +54,7 @@ def _spelled(run: Run, name: str) -> str:
         *_limits(run),
         *_selection(run),
         *_flags(metadata=None if run.step is None else f"step={run.step}"),
+        *_flags(metadata=None if run.name == run.model else _pair(RUN_NAME, run.name)),
     ]
     return shlex.join(words)
 

@@ -1,7 +1,5 @@
 """`run`: evaluate tasks on models, in parallel shards, into one log for each pair."""
 
-import dataclasses
-import json
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,9 +8,13 @@ from ..json_types import EvaluationJson
 from ..report import Report
 from ..result import Result
 from .execution import execute, executor_for
-from .pairs import make_plans
-from .plan import Request
+from .experiment import SUFFIXES, Experiment, TaskOptions, Variant, experiment_of, read_experiment, variant_of
+from .growth import reuse_statement
+from .pairs import absolute, make_plans
+from .pilots import pilot_of, pilot_statement
 from .spending import spent_by, statement
+
+Given = str | os.PathLike[str] | Mapping[str, Any]
 
 
 class Evaluation(Result[EvaluationJson]):
@@ -22,8 +24,8 @@ class Evaluation(Result[EvaluationJson]):
         report: That of its runs, if any has a finished sample.
     """
 
-    def __init__(self, json: EvaluationJson, report: Report | None, spent: str) -> None:
-        super().__init__(json, int(bool(json["problems"])), [spent, *json["problems"]])
+    def __init__(self, json: EvaluationJson, report: Report | None, said: list[str]) -> None:
+        super().__init__(json, int(bool(json["problems"])), [*said, *json["problems"]])
         self.report = report
 
     def to_text(self, width: int = 200) -> str:
@@ -34,48 +36,71 @@ class Evaluation(Result[EvaluationJson]):
         return "\n".join([self.to_text(), *self.messages])
 
 
-def run(
-    *tasks: str,
-    model: str | Sequence[str],
-    task_args: Mapping[str, Any] | None = None,
-    scheduler: str | None = None,
-    **options: Any,
-) -> Evaluation:
-    """Run each task on each model. Call it again to resume.
+def run(*given: Given, **options: Any) -> Evaluation:
+    """Run each task on each model. Call it again to resume, or with more questions or epochs to ask only those.
 
     Args:
-        tasks: Ours by name, or any `Benchmark` as FILE@TASK or PACKAGE/TASK.
-        model: One model, or several.
-        task_args: The tasks' arguments. A name such as `mmlu.fewshot` is for one task.
-        scheduler: The address of a Dask cluster to run on.
-        options: The command's other options, such as `budget`, `workers`, `limit` or `temperature`.
+        given: Tasks, ours by name or any `Benchmark` as FILE@TASK or PACKAGE/TASK. The first may be an experiment,
+            as a file or a dictionary.
+        options: The command's, such as `model`, `model_spec`, `budget`, `limit` or `temperature`. `task_args` takes
+            the tasks' arguments, where a name such as `mmlu.fewshot` is for one task.
     """
-    own = {field.name: options.pop(field.name) for field in dataclasses.fields(Request) if field.name in options}
-    own["passed"] = (*own.get("passed", ()), *(word for option in options.items() for word in _words(*option)))
-    own.setdefault("log_dir", os.environ.get("INSPECT_LOG_DIR", "logs"))
-    request = Request("", "", task_args=task_args or {}, **own)
-    plans = make_plans(request, tasks, model.split(",") if isinstance(model, str) else model)
+    typed = {name: value for name, value in options.items() if value is not None and value != ()}
+    experiment, flags, scheduler = request_of(given, typed)
+    plans = make_plans(experiment, flags)
+    request = plans[0].request
     with executor_for(scheduler, request.workers) as executor:
-        runs, problems, budget = execute(plans, executor, request.budget)
+        runs, problems, budget, reused = execute(plans, executor, request.budget)
     report = Report(runs, []) if runs else None
+    pilot = pilot_of(runs, given, typed, request.budget) if len(runs) == len(plans) else None
     result: EvaluationJson = {
         "logs": [one.header.location for one in runs],
         "runs": report.to_dict()["runs"] if report else [],
         "spent": spent_by(plans, budget),
+        "reused": len(reused),
+        "pilot": pilot,
         "problems": problems,
     }
-    return Evaluation(result, report, statement(plans, budget, all(one.spending.cost is not None for one in runs)))
+    spent = statement(plans, budget, all(one.spending.cost is not None for one in runs))
+    return Evaluation(
+        result, report, [*reuse_statement(reused), spent, *(pilot_statement(pilot, runs) if pilot else ())]
+    )
 
 
-def _words(name: str, value: object) -> list[str]:
-    """A keyword, as an option of `inspect eval`."""
-    if isinstance(value, Mapping) and name in ("model_args", "model_roles", "metadata", "env"):
-        flag = {"model_args": "-M", "model_roles": "--model-role"}.get(name, f"--{name}")
-        spelled = {key: item if isinstance(item, str) else json.dumps(item) for key, item in value.items()}
-        return [word for key, item in spelled.items() for word in (flag, f"{key}={item}")]
-    flag = f"--{name.replace('_', '-')}"
-    if value is None or isinstance(value, bool):
-        return [flag] if value else []
-    if isinstance(value, list | tuple):
-        return [f"{flag}={','.join(map(str, value))}"]
-    return [f"{flag}={json.dumps(value) if isinstance(value, Mapping) else value}"]
+def request_of(given: Sequence[Given], options: Mapping[str, Any]) -> tuple[Experiment, dict[str, Any], str | None]:
+    """The experiment with the tasks and models that were asked for, the other flags, and the cluster's address."""
+    flags, words = dict(options), [os.fspath(own) for own in given if not isinstance(own, Mapping)]
+    if given and isinstance(given[0], Mapping):
+        experiment = experiment_of(given[0])
+    elif words and words[0].lower().endswith(SUFFIXES):
+        experiment = read_experiment(words.pop(0))
+    else:
+        experiment = experiment_of({name: flags.pop(name) for name in ("tasks", "models") if name in flags}, "")
+    if words:
+        specs = words if experiment.folder.samefile(".") else [_absolute_task(word) for word in words]
+        experiment.tasks = {
+            spec: experiment.tasks.get(word, TaskOptions()) for word, spec in zip(words, specs, strict=True)
+        }
+    own = _variants(experiment.options, []) + experiment.variants
+    experiment.variants = _variants(flags, own) or own or _variants(_from_variables(), [])
+    scheduler = experiment.options.pop("scheduler", None)
+    return experiment, flags, flags.pop("scheduler", scheduler)
+
+
+def _absolute_task(spec: str) -> str:
+    file, at, name = spec.partition("@")
+    return absolute(file) + at + name
+
+
+def _variants(options: dict[str, Any], named: Sequence[Variant]) -> list[Variant]:
+    """Take `model` and `model_spec` out of the options. A model may be the name of one of these variants."""
+    models, specs = options.pop("model", ()), options.pop("model_spec", ())
+    variants = []
+    for model in filter(None, map(str.strip, models.split(",") if isinstance(models, str) else models)):
+        variants += [variant for variant in named if model == variant.name] or [Variant(model=model)]
+    specs = [specs] if isinstance(specs, str | Mapping) else specs
+    return variants + [variant_of(spec, number) for number, spec in enumerate(specs, 1)]
+
+
+def _from_variables() -> dict[str, Any]:
+    return {name: os.environ.get(f"INSPECT_EVAL_{name.upper()}") or () for name in ("model", "model_spec")}

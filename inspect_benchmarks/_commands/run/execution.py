@@ -14,11 +14,13 @@ from ... import _faults as faults
 from ..._cost import prices
 from ..._cost.budget import Budget
 from ..._inspect import logged_failure
+from ..._metrics.attempt import Attempt
 from ..._migrations import stop_of
 from ..._record.folding import runs_around
 from ..._record.run import Run
 from ...scorers._judge import JudgeSpec
 from ..regrade.scorer import advice_on
+from .growth import grow
 from .merging import merge
 from .plan import Plan
 from .preflight import preflight
@@ -41,6 +43,7 @@ class Outcome(NamedTuple):
     runs: list[Run]
     problems: list[str]  # empty when the result is complete
     budget: Budget | None
+    reused: list[Attempt]  # the answers that an earlier, smaller run had bought
 
 
 @contextlib.contextmanager
@@ -71,18 +74,17 @@ def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) ->
             stack.enter_context(_only_one(plan))
         budget = None if dollars is None else budget_for(plans, dollars)
         waiting = [plan for plan in plans if not plan.is_finished]
-        rounds = Rounds(waiting, executor, budget)
+        finished = {plan: runs_around(plan.log)[0] for plan in plans if plan not in waiting}
+        rounds, reused = Rounds(waiting, executor, budget), [a for run in finished.values() for a in run.attempts]
         if not waiting:
             Console(stderr=True).print("This run has already finished. Pass --name or --log-dir to make another.")
         else:
             if _needs_preflight(waiting, budget):
                 preflight(waiting, executor, budget)
+            reused += [answer for plan in waiting for answer in grow(plan)]
             rounds.run()
             _check_started(waiting)
-        ends = {
-            plan: _conclude(plan, rounds) if plan in waiting else _finished(plan, runs_around(plan.log)[0])
-            for plan in plans
-        }
+        ends = {plan: _conclude(plan, rounds) if plan in waiting else _finished(plan, finished[plan]) for plan in plans}
     said = [_summary(plan, end.problems, titled=len(plans) > 1) for plan, end in ends.items() if end.problems]
     unfinished = [problem for plan, end in ends.items() if not plan.is_finished for problem in end.problems]
     if rounds.held and budget and not rounds.interrupted:
@@ -94,7 +96,7 @@ def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) ->
         said += ["Run the same command again to resume."] if not all(plan.is_finished for plan in plans) else []
     elif unfinished and any(end.run for plan, end in ends.items() if not plan.is_finished):
         said.append("Every finished answer is kept. Once the cause is fixed, the same command resumes the run.")
-    return Outcome([end.run for end in ends.values() if end.run], said, budget)
+    return Outcome([end.run for end in ends.values() if end.run], said, budget, reused)
 
 
 def _summary(plan: Plan, problems: list[_Problem], titled: bool) -> str:
@@ -104,10 +106,10 @@ def _summary(plan: Plan, problems: list[_Problem], titled: bool) -> str:
 
 
 def _needs_preflight(plans: Sequence[Plan], budget: Budget | None) -> bool:
-    """A pair checks itself before its first question, which is too late only if another has run by then."""
+    """A pair checks itself before its first question, which is too late if another has run or it has been cut anew."""
     if budget and budget.is_spent():
         return False
-    return len(plans) > 1 or bool(budget and not any(map(latest_log, plans[0].shards)))
+    return len(plans) > 1 or plans[0].folder.is_growing or bool(budget and not any(map(latest_log, plans[0].shards)))
 
 
 def _check_started(plans: Sequence[Plan]) -> None:
@@ -138,7 +140,7 @@ def _conclude(plan: Plan, rounds: Rounds) -> _Conclusion:
 
 @contextlib.contextmanager
 def _only_one(plan: Plan) -> Iterator[None]:
-    with (plan.folder / "lock").open("w") as lock:
+    with (plan.folder.notes / "lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

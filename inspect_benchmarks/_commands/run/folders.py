@@ -1,8 +1,10 @@
-"""Which log a run writes to, and whether it is one that has been started before."""
+"""Which log a run writes to: a new one, one that it resumes, or that of a smaller run which it grows from."""
 
+import itertools
 import json
 import logging
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +18,45 @@ from ...scorers._templates import digest
 logger = logging.getLogger(__name__)
 
 PLAN_FORMAT = 3  # raise it with any release that changes what a task records, and allow for the older in `_migrations`
+_OF_THE_EXTENT = ("questions", "sample_shuffle", "epochs")
+
+Selection = range | list[str]  # positions in the dataset, or sample ids
+
+
+class Extent(NamedTuple):
+    """How much of a task a run asks, and in what order."""
+
+    selection: Selection
+    shuffle: int | None
+    epochs: int
+
+    def to_json(self) -> dict[str, Any]:
+        own = self.selection
+        chosen = {"range": [own.start, own.stop]} if isinstance(own, range) else {"ids": own}
+        return {**chosen, "shuffle": self.shuffle, "epochs": self.epochs}
+
+    @classmethod
+    def of(cls, saved: dict[str, Any]) -> "Extent":
+        return cls(saved.get("ids") or range(*saved["range"]), saved["shuffle"], saved["epochs"])
+
+
+class Wanted(NamedTuple):
+    extent: Extent
+    shards: int
+    any_order: bool  # as it is the whole task, with no seed given
+    shuffle: int | None  # the order to take then, unless the run has one
+    ids_of: Callable[[Extent], set[str]]
+
+    def covers(self, larger: Extent, smaller: Extent) -> bool:
+        return larger.epochs >= smaller.epochs and self.ids_of(larger) >= self.ids_of(smaller)
+
+    def after(self, earlier: Extent | None) -> Extent:
+        """The extent to run. A run that is resumed keeps its order."""
+        if not self.any_order:
+            return self.extent
+        if earlier and earlier._replace(shuffle=None) == self.extent:
+            return earlier
+        return self.extent._replace(shuffle=self.shuffle if not earlier or earlier.shuffle is None else earlier.shuffle)
 
 
 class Identity(NamedTuple):
@@ -26,6 +67,11 @@ class Identity(NamedTuple):
     command: list[str]
     questions: list[Any]  # the selection, and every id
     weights_changed: float  # when, for a local model
+
+    @property
+    def fixed(self) -> dict[str, str]:
+        """The settings that stay as a run grows."""
+        return {name: hashed for name, hashed in self.settings.items() if name not in _OF_THE_EXTENT}
 
     def matches(self, log: Path) -> bool:
         """Whether this is the run that an earlier release planned under that log's name."""
@@ -43,33 +89,75 @@ class Identity(NamedTuple):
 
 class Folder(NamedTuple):
     log: Path
-    shards: int  # a run keeps the number that it started with, whatever --workers says on resuming
-    shuffle: int | None  # and the order
+    extent: Extent
+    shards: int  # a run keeps its number until it grows, whatever --workers says on resuming
     metadata: dict[str, Any]  # of its start, if that was under an earlier release
+    siblings: list[Path]  # the logs of runs with the same settings and other questions, whose answers it can use
+
+    @property
+    def notes(self) -> Path:
+        return self.log.with_suffix(".run")
+
+    @property
+    def is_growing(self) -> bool:
+        """Whether its shards are still cut for another extent."""
+        plan = _plan(self.log)
+        return "extent" in plan and (plan["extent"] != self.extent.to_json() or plan.get("growing", False))
+
+    def save(self, growing: bool) -> None:
+        _save(self.log, _plan(self.log) | {"extent": self.extent.to_json(), "shards": self.shards, "growing": growing})
 
 
-def find_folder(
-    log_dir: Path, name: str | None, title: str, identity: Identity, shards: int, shuffle: int | None
-) -> Folder:
-    """`shards` and `shuffle` are for a run that is new."""
-    prefix, hashed = f"{title}_", digest(identity.settings)
-    log = log_dir / f"{(name or prefix + hashed[:8]).removesuffix('.eval')}.eval"
-    others = (
-        [] if name else [p.with_suffix(".eval") for p in sorted(log_dir.glob("*.run")) if p.name.startswith(prefix)]
-    )
-    if earlier := next(filter(identity.matches, [log, *others]), None):
+def find_folder(log_dir: Path, name: str | None, title: str, identity: Identity, wanted: Wanted) -> Folder:
+    """Nothing that is there is changed. A new run's folder is made."""
+    hashed = digest(identity.fixed)
+    log = log_dir / f"{(name or f'{title}_{hashed[:8]}').removesuffix('.eval')}.eval"
+    started = [p.with_suffix(".eval") for p in sorted(log_dir.glob("*.run")) if p.name.startswith(f"{title}_")]
+    candidates = [log] if name else started
+    if earlier := next(filter(identity.matches, candidates), None):
         header, plan = _any_header(earlier), _plan(earlier)
-        return Folder(earlier, plan["shards"], plan.get("shuffle"), (header and header.eval.metadata) or {})
-    if not _plan(log) and not log.exists():
-        for other in (other for other in others if other.with_suffix(".shards").exists()):
-            logger.warning(f"Starting a new run. The unfinished {other.stem} has {_differences(other, identity)}.")
-        plan = {"format": PLAN_FORMAT, "identity": hashed, "shards": shards, "shuffle": shuffle}
-        write_atomically(_plan_file(log), json.dumps(plan | {"settings": identity.settings}, indent=1).encode())
-    if (plan := _plan(log)).get("identity") != hashed:
+        extent = wanted.extent._replace(shuffle=plan.get("shuffle") or wanted.extent.shuffle)
+        return Folder(earlier, extent, plan["shards"], (header and header.eval.metadata) or {}, [])
+    alike = {own: Extent.of(_plan(own)["extent"]) for own in candidates if _plan(own).get("identity") == hashed}
+    if folder := _among(alike, wanted):
+        return folder
+    if name and (_plan(log) or log.exists()):
         raise ValueError(
             f"{log} belongs to a run with {_differences(log, identity)}. Restore that, or choose another --name."
         )
-    return Folder(log, plan["shards"], plan.get("shuffle"), {})
+    for other in candidates:
+        if other not in alike and other.with_suffix(".shards").exists():
+            logger.warning(f"Starting a new run. The unfinished {other.stem} has {_differences(other, identity)}.")
+    names = (log.with_stem(f"{log.stem}_{number}") if number > 1 else log for number in itertools.count(1))
+    log, extent = next(free for free in names if not (_plan(free) or free.exists())), wanted.after(None)
+    plan = {"format": PLAN_FORMAT, "identity": hashed, "settings": identity.fixed}
+    _save(log, plan | {"extent": extent.to_json(), "shards": wanted.shards})
+    return Folder(log, extent, wanted.shards, {}, list(alike))
+
+
+def _among(alike: dict[Path, Extent], wanted: Wanted) -> Folder | None:
+    """The smallest finished run that has all that is wanted, or else the largest that has nothing more."""
+    by_size = sorted(alike, key=lambda log: len(alike[log].selection) * alike[log].epochs)
+    for log in by_size:
+        if is_merged(log) and wanted.covers(alike[log], wanted.extent):
+            return Folder(log, alike[log], _plan(log)["shards"], {}, [])
+    for log in reversed(by_size):
+        is_empty = not (log.exists() or log.with_suffix(".shards").exists())
+        if is_empty or wanted.covers(wanted.extent, alike[log]):
+            extent, shards = wanted.after(alike[log]), _plan(log)["shards"]
+            if extent != alike[log]:
+                shards = wanted.shards if is_empty else max(shards, wanted.shards)
+            return Folder(log, extent, shards, {}, [other for other in alike if other != log])
+    return None
+
+
+def is_merged(log: Path) -> bool:
+    """Whether the log is all that there is of its run, as no sample is missing."""
+    return log.exists() and not log.with_suffix(".shards").exists() and not _plan(log).get("growing")
+
+
+def _save(log: Path, plan: dict[str, Any]) -> None:
+    write_atomically(_plan_file(log), json.dumps(plan, indent=1).encode())
 
 
 def title_of(task: str, model: str) -> str:
@@ -95,7 +183,7 @@ def _any_header(log: Path) -> EvalLog | None:
 
 
 def _differences(log: Path, identity: Identity) -> str:
-    settings = identity.settings
+    settings = identity.fixed
     theirs = _plan(log).get("settings", settings)
     names = [name for name in sorted({*theirs, *settings}) if theirs.get(name) != settings.get(name)]
-    return f"other settings or data ({', '.join(names)})" if names else "other settings or data"
+    return f"other settings or data ({', '.join(names)})" if names else "other questions or epochs"

@@ -70,7 +70,7 @@ def _restate_spending(plan: Plan, header: EvalLog) -> None:
 def _made_whole(plan: Plan, run: Run) -> Run:
     """Put into the merged log the verdicts and labels that only the logs beside it had."""
     merged = next(log for log in run.logs if log.header.location == str(plan.log))
-    scratch = plan.folder / plan.log.name
+    scratch = plan.folder.notes / plan.log.name
     write_run(run, header_of(Run([merged], merged, run.attempts)), str(scratch))
     os.replace(scratch, plan.log)
     return runs_around(plan.log)[0]

@@ -14,72 +14,91 @@ from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset
 from inspect_ai.model import ModelCost
 from inspect_ai.util import AdaptiveConcurrency
-from pydantic import ValidationError
+from pydantic import PositiveFloat, PositiveInt, ValidationError
 
 from ..._cost.weights import LOCAL_PROVIDERS, stamp_of
-from ..._manifest import LOG_FORMAT, WRITTEN_BY
+from ..._manifest import LOG_FORMAT, RUN_NAME, WRITTEN_BY
 from ..._solvers.monitor import questions_hash
 from ..loading import build_task, task_spec
 from . import settings
-from .folders import Identity, find_folder, title_of
+from .folders import Extent, Folder, Identity, Selection, Wanted, find_folder, is_merged, title_of
 from .shard import Shard
 
 FIXED_CONNECTIONS = 10  # Inspect's default, where they are not adaptive
 BUDGET_SEED = 42  # for a run that a budget may stop, which must then have asked a fair sample
-_NOT_SHARDABLE = ("no_log_samples", "run_config", "model_spec", "detach", "json_output")
+_NOT_SHARDABLE = ("no_log_samples", "run_config", "detach", "json_output")
 _DIVIDED = ("limit", "sample_id", "max_connections", "adaptive_connections", "max_samples")  # among the shards
 
-Selection = range | list[str]  # positions in the dataset, or sample ids
+
+def _internal(default: Any) -> Any:
+    return field(default_factory=lambda: default, metadata={"option": False})
 
 
 @dataclass(frozen=True)
 class Request:
-    task: str
-    model: str
-    workers: int = 2
+    """One task on one model. The fields that are not internal are `run`'s own options."""
+
+    task: str = _internal("")
+    model: str = ""
+    workers: PositiveInt = 2
     log_dir: str = "logs"
     name: str | None = None
-    task_arguments: tuple[str, ...] = ()
     task_args: Mapping[str, Any] = field(default_factory=dict)
     task_config: str | None = None
     limit: int | str | None = None
     sample_id: str | None = None
     sample_shuffle: int | None = None
-    epochs: int | None = None
-    max_connections: int | None = None
+    epochs: PositiveInt | None = None
+    max_connections: PositiveInt | None = None
     adaptive_connections: str | None = None
-    max_samples: int | None = None
+    max_samples: PositiveInt | None = None
     max_retries: int | None = None
     timeout: int | None = None
     attempt_timeout: int | None = None
     log_realtime: bool | None = None  # by default only with tools, whose calls no journal can replay
-    budget: float | None = None
-    passed: tuple[str, ...] = ()  # for `inspect eval`, untouched
+    budget: PositiveFloat | None = None
+    task_arguments: tuple[str, ...] = _internal(())  # as -T gave them
+    passed: tuple[str, ...] = _internal(())  # for `inspect eval`, untouched
+    keywords: Mapping[str, Any] = _internal({})  # for `eval()`, unless `passed` has them too
+    metadata: Mapping[str, Any] = _internal({})  # a variant's name and step
+    variant: int = _internal(0)  # its place among the command's
+
+    @property
+    def title(self) -> str:
+        return str(self.metadata.get(RUN_NAME) or self.model)
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     task: Task
-    model: str
-    log: Path
+    folder: Folder
     shards: list[Shard]
+    parts: list[list[str]]  # the ids of each shard's questions
     trial: Shard  # of one question, for a preflight
     prices: dict[str, ModelCost]
     ids: list[str]  # of its questions, in their order
-    attempts: int
     unscored: bool
+    request: Request
 
     @property
-    def folder(self) -> Path:
-        return self.log.with_suffix(".run")
+    def model(self) -> str:
+        return self.request.model
+
+    @property
+    def log(self) -> Path:
+        return self.folder.log
+
+    @property
+    def attempts(self) -> int:
+        return len(self.ids) * self.folder.extent.epochs
 
     @property
     def title(self) -> str:
-        return f"{self.task.name.rpartition('/')[2]}, {self.model}"
+        return f"{self.task.name.rpartition('/')[2]}, {self.request.title}"
 
     @property
     def is_finished(self) -> bool:
-        return self.log.exists() and not self.log.with_suffix(".shards").exists()
+        return is_merged(self.log) and not self.folder.is_growing
 
 
 def make_plan(request: Request, built: Task | None = None) -> Plan:
@@ -89,52 +108,66 @@ def make_plan(request: Request, built: Task | None = None) -> Plan:
     """
     command = _command(request)
     divided = _flags(**{name: getattr(request, name) for name in _DIVIDED})
-    options = settings.resolve([*command, *divided])
+    options, keywords = settings.resolve([*command, *divided], request.keywords)
     _check(options)
     prices, task = settings.prices(options), built or _build(command[0], options)
-    metadata, selection = task.metadata or {}, _selection(task, options)
+    metadata, is_local = task.metadata or {}, request.model.partition("/")[0] in LOCAL_PROVIDERS
     if request.log_realtime is None:
         request = replace(request, log_realtime=bool(metadata["manifest"]["tools"]))
-    most = min(request.workers, len(selection), *filter(None, map(options.get, ("max_connections", "max_samples"))))
-    _tuning(request, options, 0, most)  # refuses bad values before a folder is made
-    in_order = selection == range(len(task.dataset)) and "sample_shuffle" not in options
-    folder = find_folder(
-        Path(request.log_dir).absolute(),
-        request.name,
-        title_of(task.name, request.model),
-        _identity(command, options, task, selection),
-        shards=most,
-        shuffle=BUDGET_SEED if request.budget and in_order else None,
-    )
-    command += _flags(sample_shuffle=folder.shuffle)
-    order = _order(task, options.get("sample_shuffle", folder.shuffle))
-    is_local, epochs = request.model.partition("/")[0] in LOCAL_PROVIDERS, options.get("epochs") or task.epochs or 1
-
-    def ids_of(part: Selection) -> list[str]:
-        return order[part.start : part.stop] if isinstance(part, range) else list(filter(set(part).__contains__, order))
+    folder = _folder(request, command, options, task)
+    selection, order = folder.extent.selection, _order(task, folder.extent.shuffle)
 
     def shard(notes: Path, part: Selection, index: int, count: int) -> Shard:
+        own = [*_flags(sample_shuffle=folder.extent.shuffle), *_select(part), *_tuning(request, options, index, count)]
         return Shard(
             logs=folder.log.with_suffix(".shards") / str(index),
             notes=notes,
             cwd=Path.cwd(),
-            options=(*command, *_select(part), *_tuning(request, options, index, count)),
+            options=(*command, *own),
             environment=tuple(settings.environment(options, metadata).items()),
-            metadata=json.dumps(folder.metadata | {WRITTEN_BY: LOG_FORMAT}),
-            questions=questions_hash(metadata["dataset_sha256"], ids_of(part)),
-            attempts=len(part) * epochs,
+            keywords=json.dumps(keywords | {"model": request.model}, default=str),
+            metadata=json.dumps({**folder.metadata, **request.metadata, WRITTEN_BY: LOG_FORMAT}),
+            questions=questions_hash(metadata["dataset_sha256"], _selected(order, part)),
+            attempts=len(part) * folder.extent.epochs,
             is_local=is_local,
             unlisted=(*prices, *([request.model] if is_local else [])),
             ledger=notes / "spent.txt",
         )
 
-    notes, count = folder.log.with_suffix(".run"), folder.shards
-    edges = itertools.pairwise(len(selection) * index // count for index in range(count + 1))
-    shards = [shard(notes / str(index), selection[start:end], index, count) for index, (start, end) in enumerate(edges)]
-    trial, unscored = shard(notes, selection[:1], 0, 1), options.get("no_score", False)
+    edges = itertools.pairwise(len(selection) * index // folder.shards for index in range(folder.shards + 1))
+    parts = [selection[start:end] for start, end in edges]
     return Plan(
-        task, request.model, folder.log, shards, trial, prices, ids_of(selection), len(selection) * epochs, unscored
+        task=task,
+        folder=folder,
+        shards=[shard(folder.notes / str(index), part, index, folder.shards) for index, part in enumerate(parts)],
+        parts=[_selected(order, part) for part in parts],
+        trial=shard(folder.notes, selection[:1], 0, 1),
+        prices=prices,
+        ids=_selected(order, selection),
+        unscored=options.get("no_score", False),
+        request=request,
     )
+
+
+def _folder(request: Request, command: list[str], options: Mapping[str, Any], task: Task) -> Folder:
+    selection = _selection(task, options)
+    most = min(request.workers, len(selection), *filter(None, map(options.get, ("max_connections", "max_samples"))))
+    _tuning(request, options, 0, most)  # refuses bad values before a folder is made
+    is_whole = selection == range(len(task.dataset))
+    wanted = Wanted(
+        Extent(selection, options.get("sample_shuffle"), options.get("epochs") or task.epochs or 1),
+        shards=most,
+        any_order=is_whole and "sample_shuffle" not in options,
+        shuffle=BUDGET_SEED if request.budget else None,
+        ids_of=lambda extent: set(_selected(_order(task, extent.shuffle), extent.selection)),
+    )
+    identity = _identity(command, {**options, "variant": dict(request.metadata)}, task, selection)
+    title = title_of(task.name, request.title)
+    return find_folder(Path(request.log_dir).absolute(), request.name, title, identity, wanted)
+
+
+def _selected(order: list[str], part: Selection) -> list[str]:
+    return order[part.start : part.stop] if isinstance(part, range) else list(filter(set(part).__contains__, order))
 
 
 def _identity(command: list[str], options: Mapping[str, Any], task: Task, selection: Selection) -> Identity:
@@ -193,7 +226,7 @@ def _variables(values: Mapping[str, str]) -> Iterator[None]:
 
 
 def _selection(task: Task, options: Mapping[str, Any]) -> Selection:
-    limit = options.get("limit")
+    limit = None if options.get("limit") == "all" else options.get("limit")
     if options.get("sample_id"):
         wanted = list(dict.fromkeys(name.strip() for name in options["sample_id"].split(",")))
         missing = set(wanted) - {str(sample.id) for sample in task.dataset}
@@ -203,7 +236,8 @@ def _selection(task: Task, options: Mapping[str, Any]) -> Selection:
     match = re.fullmatch(r"(?:([1-9]\d*)-)?(\d+)", limit or str(len(task.dataset)))
     positions = range(len(task.dataset))[int(match[1] or 1) - 1 : int(match[2])] if match else range(0)
     if not positions:
-        raise ValueError(f"--limit {limit} selects none of the {len(task.dataset):,} questions. Use N or FIRST-LAST.")
+        size = len(task.dataset)
+        raise ValueError(f"--limit {limit} selects none of the {size:,} questions. Use N, FIRST-LAST or all.")
     return positions
 
 

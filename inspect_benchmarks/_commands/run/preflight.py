@@ -1,5 +1,6 @@
 """Check every pair before any is paid for, by starting it for real and stopping before its first question."""
 
+import json
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -38,8 +39,8 @@ def _may_cost(plan: Plan) -> bool:
 
 
 def _trial(plan: Plan, depth: Preflight) -> _Trial:
-    unloaded = [f"--model={STAND_IN}"] if plan.trial.is_local else []
-    return _Trial(plan.title, replace(plan.trial, options=(*plan.trial.options, *unloaded)), depth)
+    unloaded = json.dumps(json.loads(plan.trial.keywords) | {"model": STAND_IN})
+    return _Trial(plan.title, replace(plan.trial, keywords=unloaded) if plan.trial.is_local else plan.trial, depth)
 
 
 def _first_problem(trials: Sequence[_Trial], budget: Budget | None) -> str | None:

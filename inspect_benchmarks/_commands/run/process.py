@@ -32,6 +32,7 @@ STAND_IN = "mockllm/model"  # for a local model in a preflight, which never call
 class Step(NamedTuple):
     command: list[str]
     metadata: dict[str, Any]
+    keywords: dict[str, Any]
     questions: str
     output: str
     progress: str
@@ -103,14 +104,24 @@ def _inspect(step: Step) -> None:
     sys.argv[1:] = step.command
     with contextlib.suppress(SystemExit):
         try:
-            _recover(step.resume)
-            with resuming(step.resume, step.metadata):
+            recover(step.resume)
+            with resuming(step.resume, step.metadata, _with_key(step.keywords)):
                 entry_points(group="console_scripts")["inspect"].load()()
         except Exception as error:  # printed as Inspect would, and no reason to skip the next task
             sys.excepthook(type(error), error, error.__traceback__)
 
 
-def _recover(log: str | None) -> None:
+def _with_key(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Only `openai-api` takes the name of a key's variable, so for another provider it is looked up here."""
+    arguments = dict(keywords.get("model_args", {}))
+    if keywords["model"].startswith("openai-api") or not (variable := arguments.pop("api_key_var", None)):
+        return keywords
+    if not os.environ.get(variable):
+        raise ValueError(f"The variable {variable}, which should hold the key for {keywords['model']}, is not set.")
+    return keywords | {"model_args": arguments | {"api_key": os.environ[variable]}}
+
+
+def recover(log: str | None) -> None:
     """Put into the log of a process that died the samples which only its crash buffer holds."""
     if log and read_eval_log(log, header_only=True).status == "started":
         with contextlib.suppress(RecoveryNotAvailable):

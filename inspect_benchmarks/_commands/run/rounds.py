@@ -73,12 +73,12 @@ class Rounds:
         return bool((stop := stop_of(header)) and stop.code == "budget")
 
     def _run_round(self, shares: Mapping[Shard, Share]) -> None:
-        """A job is one model's Nth shard of each task. So a model has no more shards at once than a pair has alone."""
-        jobs: dict[tuple[str, int], dict[Shard, Share]] = defaultdict(dict)
+        """A job is one variant's Nth shard of each task. So it has no more shards at once than a pair has alone."""
+        jobs: dict[tuple[int, int], dict[Shard, Share]] = defaultdict(dict)
         for plan in self._plans:
             for index, shard in enumerate(plan.shards):
                 if shard in shares:
-                    jobs[plan.model, index][shard] = shares[shard]
+                    jobs[plan.request.variant, index][shard] = shares[shard]
         before = {shard: set(shard.logs.glob("*.eval")) for shard in shares}
         for job in jobs.values():
             self.futures |= dict.fromkeys(job, self._executor.submit(run_shards, job, self._budget))

@@ -30,19 +30,33 @@ _LAYERED = {
 }
 
 
-def resolve(arguments: Sequence[str]) -> dict[str, Any]:
-    """The options that are set, with each config file read into the options that it stands for."""
+def resolve(arguments: Sequence[str], keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options that are set, with each config file read into the options that it stands for.
+
+    Args:
+        arguments: For `inspect eval`.
+        keywords: For Inspect's `eval()`. They override a variable, and an argument overrides them.
+
+    Returns:
+        All the options, and those of them that the command line does not give.
+    """
     try:
         context = command("eval").make_context("eval", list(arguments), auto_envvar_prefix=SETTING_PREFIX[:-1])
     except click.ClickException as error:
         raise ValueError(error.format_message()) from None
     source = context.get_parameter_source
     options = {name: value for name, value in context.params.items() if source(name) is not ParameterSource.DEFAULT}
+    typed = {name for name in options if source(name) is ParameterSource.COMMANDLINE}
     for name, (pairs, file) in _LAYERED.items():
-        options[name] = read_arguments(options.pop(pairs, ()), options.pop(file, None))
+        given = read_arguments(options.pop(pairs, ()), options.pop(file, None))
+        options[name] = keywords.get(name, {}) | given if typed & {pairs, file} else given | keywords.get(name, {})
+    options.pop("model_spec", None)  # a variable's, which Inspect ignores beside --model
     options["model_role"] = [read_arguments([role]) for role in options.get("model_role", ())]
-    options = read_arguments((), options.pop("generate_config", None)) | options
-    return options | {"env": dict(pair.partition("=")[::2] for pair in options.get("env", ()))}
+    config = read_arguments((), options.pop("generate_config", None))
+    typed |= set(config) if "generate_config" in typed else set()
+    kept = {name: options[name] if name in _LAYERED else value for name, value in keywords.items() if name not in typed}
+    variables = dict(pair.partition("=")[::2] for pair in options.get("env", ()))
+    return config | options | kept | {"env": variables}, kept
 
 
 def prices(options: Mapping[str, Any]) -> dict[str, ModelCost]:

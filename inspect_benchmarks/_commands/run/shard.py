@@ -34,7 +34,8 @@ class Shard:
     # These may hold keys, and Dask logs the repr of a call that fails.
     options: tuple[str, ...] = field(repr=False)  # for `inspect eval`
     environment: tuple[tuple[str, str], ...] = field(repr=False)  # the settings that came from variables
-    metadata: str = field(repr=False)  # as JSON: that of the run's start, if that was under an earlier release
+    keywords: str = field(repr=False)  # as JSON: the settings that came from a variant or an experiment
+    metadata: str = field(repr=False)  # as JSON: a variant's, and that of a start under an earlier release
     questions: str  # their hash
     attempts: int
     is_local: bool  # whether its process loads the model
@@ -73,11 +74,11 @@ def run_shards(shares: Mapping[Shard, Share], budget: Budget | None) -> None:
     """One model's shards, of different tasks, in turn. They share a process, which loads the model once."""
     with contextlib.ExitStack() as stack:
         # The process inherits the locks, so one that outlives its worker is waited for and never doubled.
-        _finish(shares, budget, [stack.enter_context(_locked(shard)) for shard in shares], STARTS)
+        _finish(shares, budget, [stack.enter_context(locked(shard)) for shard in shares], STARTS)
 
 
 @contextlib.contextmanager
-def _locked(shard: Shard) -> Iterator[int]:
+def locked(shard: Shard) -> Iterator[int]:
     shard.notes.mkdir(parents=True, exist_ok=True)
     with (shard.notes / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -107,6 +108,7 @@ def step_of(shard: Shard, share: Share) -> Step:
     return Step(
         command=["eval", *shard.options, f"--log-dir={shard.logs}"],
         metadata=json.loads(shard.metadata),
+        keywords=json.loads(shard.keywords),
         questions=shard.questions,
         output=str(shard.output),
         progress=str(shard.progress),

@@ -16,6 +16,7 @@ from ..._inspect import SentBatches
 from ..._metrics.attempt import Attempts
 from ..._record.costs import listing_in
 from ..._record.logs import ScoreNames
+from .folders import is_merged
 from .plan import Plan
 from .shard import Shard, latest_log
 from .sharing import Standing
@@ -80,7 +81,7 @@ def _ledgers(plans: Sequence[Plan]) -> list[str]:
 
 
 def _logs(plan: Plan) -> list[EvalLog]:
-    if plan.is_finished:
+    if is_merged(plan.log):
         return [read_eval_log(str(plan.log), header_only=True)]
     return list(filter(None, map(latest_log, plan.shards)))
 
