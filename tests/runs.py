@@ -123,3 +123,27 @@ def is_gone(process):
 
 def is_shard(process):
     return "inspect_benchmarks._commands.run.process" in process.cmdline()
+
+
+@contextlib.contextmanager
+def dask_cluster():
+    loopback = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        "dask.json",
+    ]
+    processes = [subprocess.Popen(["dask", "scheduler", "--port", "0", *loopback])]
+    try:
+        wait_until(lambda: Path("dask.json").exists() and Path("dask.json").read_text().endswith("}"))
+        processes += [
+            subprocess.Popen(["dask", "worker", "--nthreads", "1", "--no-nanny", *loopback]) for _ in range(2)
+        ]
+        yield json.loads(Path("dask.json").read_text())["address"], processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()

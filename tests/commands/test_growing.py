@@ -1,5 +1,6 @@
 """A pilot grows into a larger run, and nothing is bought twice."""
 
+import contextlib
 import shlex
 from collections import Counter
 from pathlib import Path
@@ -11,7 +12,7 @@ from inspect_benchmarks import run
 from inspect_benchmarks.report import regrade, review
 
 from ..money import costing, prices_file
-from ..runs import JUDGE, MODEL, cli, cli_json, fair_judge, grade, item, metrics, questions, reported
+from ..runs import JUDGE, MODEL, cli, cli_json, dask_cluster, fair_judge, grade, item, metrics, questions, reported
 from ..servers import fail
 from ..world import interrupting
 
@@ -37,10 +38,16 @@ def only_log(folder="logs"):
     return read_eval_log(str(path))
 
 
+@pytest.fixture
+def stack():
+    with contextlib.ExitStack() as own:
+        yield own
+
+
 @pytest.mark.parametrize("how", ["one shard", "two shards", "cluster", "interrupted"])
-def test_40_then_100_then_120_questions_then_2_epochs_make_240_calls(lab, request, how):
+def test_40_then_100_then_120_questions_then_2_epochs_make_240_calls(lab, stack, how):
     options = ["--workers=1" if how == "one shard" else "--workers=2", "--sample-shuffle=42"]
-    options += ["--scheduler", request.getfixturevalue("cluster")] if how == "cluster" else []
+    options += ["--scheduler", stack.enter_context(dask_cluster())[0]] if how == "cluster" else []
     for more, total, reused in [
         ("--limit=40", 40, 0),
         ("--limit=100", 100, 40),
@@ -61,7 +68,10 @@ def test_40_then_100_then_120_questions_then_2_epochs_make_240_calls(lab, reques
             (s.id, s.epoch, grade(s).value) for s in once.samples
         ]
         assert metrics(grown) == pytest.approx(metrics(once), nan_ok=True) and grown.status == "success"
-        assert (grown.stats.model_usage[MODEL], grown.eval.dataset) == (once.stats.model_usage[MODEL], once.eval.dataset)
+        assert (grown.stats.model_usage[MODEL], grown.eval.dataset) == (
+            once.stats.model_usage[MODEL],
+            once.eval.dataset,
+        )
         assert grown.eval.metadata == once.eval.metadata
 
 

@@ -1,7 +1,5 @@
 """Sharded runs, in local processes and on a real Dask cluster."""
 
-import contextlib
-import json
 import signal
 import subprocess
 import sys
@@ -24,6 +22,7 @@ from ..runs import (
     PATIENCE,
     cli,
     cli_json,
+    dask_cluster,
     evaluate,
     fair_judge,
     grade,
@@ -167,30 +166,6 @@ def test_a_killed_shard_is_restarted_and_with_the_crash_buffer_loses_nothing(lab
 def test_bad_input_is_refused_before_any_model_is_called(lab, options, message):
     result = cli(*command(4, *options))
     assert result.exit_code != 0 and message in result.stderr and not lab.requests
-
-
-@contextlib.contextmanager
-def dask_cluster():
-    loopback = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        "dask.json",
-    ]
-    processes = [subprocess.Popen(["dask", "scheduler", "--port", "0", *loopback])]
-    try:
-        wait_until(lambda: Path("dask.json").exists() and Path("dask.json").read_text().endswith("}"))
-        processes += [
-            subprocess.Popen(["dask", "worker", "--nthreads", "1", "--no-nanny", *loopback]) for _ in range(2)
-        ]
-        yield json.loads(Path("dask.json").read_text())["address"], processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
 
 
 def test_on_dask_with_a_worker_killed_in_mid_run(lab):

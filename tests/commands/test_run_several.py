@@ -63,7 +63,7 @@ def test_a_config_file_and_a_name_are_shared_out_and_anyones_task_may_join():
         (["-T", "hle.category=Cookery"], "Valid values"),
         (["--budget", "0"], "not in the range"),
         (["--budget", "nan"], "budget: Input should be"),
-(["--budget", "inf"], "a number of dollars"),
+        (["--budget", "inf"], "a number of dollars"),
         (["--budget", "1", "--model", "hf/some/model"], "needs a price for hf/some/model"),
         (["--model-cost-config", "few.yaml"], "for each of: input, output, input_cache_write, input_cache_read"),
     ],
