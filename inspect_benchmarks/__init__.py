@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._commands.check_judge import check_judge as check_judge
+    from ._commands.export import export as export
+    from ._commands.gate import gate as gate
     from ._commands.grade import grade as grade
     from ._commands.run import run as run
     from .benchmark import Benchmark as Benchmark
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
 
 # The tasks, and only those, so that a program can loop over them. The names in `_OTHERS` are public too.
 __all__ = ["apex_shortlist", "frontierscience", "hle", "mmlu", "mmlu_pro"]
-_OTHERS = {"Benchmark": "benchmark"} | {name: f"_commands.{name}" for name in ("check_judge", "grade", "run")}
+_COMMANDS = ("check_judge", "export", "gate", "grade", "run")
+_OTHERS = {"Benchmark": "benchmark"} | {name: f"_commands.{name}" for name in _COMMANDS}
 
 
 def __getattr__(name: str) -> Any:

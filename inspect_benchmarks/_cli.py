@@ -1,6 +1,7 @@
 """The `inspect-benchmarks` command: options in, text and an exit code out.
 
-Exit codes: 0 all is well, 1 the result is not clean, 2 bad input. Each command's code is imported when it is run.
+Exit codes: 0 all is well, 1 the result is not clean or fails, 2 bad input, 3 undecided.
+Each command's code is imported when it is run.
 """
 
 import contextlib
@@ -60,6 +61,11 @@ def _finish(result: Any, as_json: bool = False, text: str | None = None) -> NoRe
     sys.exit(result.exit_code)
 
 
+def _one_format(**chosen: bool) -> None:
+    if sum(chosen.values()) > 1:
+        raise click.UsageError(f"Choose one of {', '.join(f'--{name}' for name in chosen)}.")
+
+
 def _warn(message: str) -> None:
     from ._commands.tables import lines_text
 
@@ -84,6 +90,7 @@ def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_markdown = click.option("--markdown", is_flag=True, help="Print Markdown.")
 _naming = click.option(
     "--name", "names", multiple=True, metavar="MODEL=NAME", callback=_names, help="What to call a model or a log."
 )
@@ -111,7 +118,7 @@ _running = _options(
     click.option("--model", help="The models, separated by commas."),
     click.option("--model-spec", multiple=True, metavar="YAML", help="A variant: {model: M, name: N, temperature: 0}."),
     click.option("--budget", type=click.FloatRange(min=0, min_open=True), metavar="DOLLARS", help="Spend no more."),
-    click.option("--workers", type=_POSITIVE, help="How many shards to run at once.  [default: 2]"),
+    click.option("--workers", type=_POSITIVE, help="How many shards to run at once.  [default: 2; local model: 1]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster. The log folder must be shared."),
     click.option("--log-dir", metavar="FOLDER", help="Where logs go.  [default: logs]"),
     click.option("--name", help="The log's name. By default it follows from the settings."),
@@ -154,15 +161,45 @@ def run(as_json: bool, **options: Any) -> None:
     _finish(_start("run", **options), as_json)
 
 
+@main.command(context_settings={"ignore_unknown_options": True})
+@click.option("--baseline", required=True, multiple=True, help="A log, an export, a folder of them, or a run's name.")
+@click.option("--margin", required=True, type=float, metavar="POINTS", help="How much worse the candidate may be.")
+@_running
+@_json
+@_markdown
+def gate(as_json: bool, markdown: bool, **options: Any) -> None:
+    """Ask a candidate the baseline's questions until it passes or fails.
+
+    It passes if it is no worse than the baseline by more than the margin, on every TASK. The tasks and options are
+    those of `run`, and --limit is the most questions to ask. Exits 0 for a pass, 1 for a fail and 3 if undecided.
+    """
+    _one_format(json=as_json, markdown=markdown)
+    result = _start("gate", **options)
+    _finish(result, as_json, result.to_markdown() if markdown else None)
+
+
+@main.command()
+@click.argument("logs", nargs=-1, required=True)
+@click.option("--output", "-o", required=True, metavar="FILE", help="The new file, which ends in .json.")
+@_json
+def export(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Write runs to a file that can be shared, with no question, answer, reply, path or address.
+
+    `report`, `compare` and `gate` take it wherever they take a log.
+    """
+    _finish(_call("export", *logs, **options), as_json)
+
+
 @main.command()
 @click.argument("logs", nargs=-1, required=True)
 @click.option("--by", metavar="KEY", help="Break down by a key of the samples' metadata, such as subject.")
 @click.option("--verified", is_flag=True, help="Also score only the questions whose answers people have checked.")
 @click.option("--verified-labels", metavar="PATH", help="The same, from a local copy of those checks.")
+@click.option("--suspect-keys", is_flag=True, help="List the questions on which three models agree against the key.")
 @_naming
 @_json
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
-@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@_markdown
 @click.option("--latex", is_flag=True, help="Print LaTeX, for a document that loads booktabs.")
 @click.option("--html", metavar="FILE", help="Also write a self-contained page.")
 @click.option("--include-text", is_flag=True, help="Put questions and answers in the page. Do not share HLE's.")
@@ -181,8 +218,7 @@ def report(
     """Show the scores in log files or folders, with their intervals and failures."""
     from ._commands.html import write_page
 
-    if as_json + as_csv + markdown + latex > 1:
-        raise click.UsageError("Choose one of --json, --csv, --markdown and --latex.")
+    _one_format(json=as_json, csv=as_csv, markdown=markdown, latex=latex)
     if include_text and not html:
         raise click.UsageError("--include-text goes with --html.")
     result = _call("report", *logs, verified=verified_labels or verified, **options)
@@ -197,11 +233,25 @@ def report(
 @click.option("--baseline", metavar="MODEL", help="Test every other run against this model or log only.")
 @click.option("--force", is_flag=True, help="Compare runs that differ in data, version, judge, prompts or settings.")
 @click.option("--track", metavar="NAME", help="Only this track, for a benchmark that has them.")
+@click.option("--margin", type=float, metavar="POINTS", help="Pass the first run if it is no more than so much worse.")
+@click.option("--html", metavar="FILE", help="Also write a page of the flipped questions. It holds their text.")
 @_naming
 @_json
-def compare(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Test whether the runs in log files or folders really differ, pairing them by question."""
-    _finish(_call("compare", *logs, **options), as_json)
+@_markdown
+def compare(logs: tuple[str, ...], as_json: bool, markdown: bool, html: str | None, **options: Any) -> None:
+    """Test whether the runs in logs, exports or folders really differ, pairing them by question.
+
+    With --margin it exits 0 for a pass, 1 for a fail and 3 if undecided.
+    """
+    from ._commands.html import write_page
+
+    _one_format(json=as_json, markdown=markdown)
+    result = _call("compare", *logs, **options)
+    if html:
+        result.messages.append(
+            f"{write_page(html, result.to_html())}. It holds the benchmark's text, so do not publish it."
+        )
+    _finish(result, as_json, result.to_markdown() if markdown else None)
 
 
 @main.command()

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, cast
 
-StopCode = Literal["fault", "budget", "preflight"]
+StopCode = Literal["fault", "budget", "preflight", "decided", "waiting"]  # the last two are a gate's
 
 
 class RunStopped(RuntimeError):

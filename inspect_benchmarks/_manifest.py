@@ -12,6 +12,7 @@ UNKNOWN = "unknown"  # there, the value of each setting of the protocol that onl
 UNLOGGED_COST = "unlogged_cost"  # the metadata key of what `run` has paid for calls that no sample of the log holds
 WRITTEN_BY = "written_by"  # and of the log format of the release that last ran a shard
 RUN_NAME = "run_name"  # and of a variant's name, which is empty if it has only a step
+GATE = "gate"  # and of a gate's margin, its number of questions and, once it has ended, its verdict
 OWN_KEYS = "own_keys"  # the metadata key of a short hash of each key that was passed as a model's argument
 TOKENS_CUT = "tokens_cut"  # in an output's metadata: how many tokens were dropped from the start of its prompt
 NOTES = {

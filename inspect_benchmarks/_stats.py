@@ -177,16 +177,26 @@ class Paired(NamedTuple):
     p_value: float
 
 
-def paired(differences: Sequence[float], shift: float = 0, variance: float = 0) -> Paired:
+def paired(differences: Sequence[float], shift: float = 0, variance: float = 0, alpha: float = ALPHA) -> Paired:
     """Compare two runs from their per-question differences. `shift` is added to their mean, and has this variance."""
     count, difference = len(differences), fmean(differences)
     # Half a win, half a loss and one tie are added to the spread (Agresti and Min, 2005), so that
     # runs that never disagree do not get an interval of no width.
     centre = difference * count / (count + 2)
     error = math.sqrt(((math.fsum(d * d for d in differences) + 1) / (count + 2) - centre**2) / (count + 2) + variance)
-    reach = NormalDist().inv_cdf(1 - ALPHA / 2) * error
+    reach = NormalDist().inv_cdf(1 - alpha / 2) * error
     p_value = 2 * NormalDist().cdf(-abs(centre + shift) / error) if variance else sign_flip_p(differences)
     return Paired(difference + shift, max(-1.0, centre + shift - reach), min(1.0, centre + shift + reach), p_value)
+
+
+def is_above(differences: Sequence[float], bound: float, alpha: float = ALPHA) -> bool:
+    """Whether the true mean is above the bound, by a score test. It takes the variance that the bound would imply.
+
+    The interval of `paired` alone is too hopeful where losses are rare, as a run with fewer also shows less spread.
+    """
+    gap = fmean(differences) - bound
+    variance = max(0.0, fmean(d * d for d in differences) + gap - bound**2)
+    return gap > NormalDist().inv_cdf(1 - alpha / 2) * math.sqrt(variance / len(differences))
 
 
 def detectable(differences: Sequence[float], tests: int = 1, variance: float = 0) -> float:

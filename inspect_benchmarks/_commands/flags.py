@@ -6,12 +6,15 @@ from .._record.run import Run
 
 def flags_of(run: Run, partial: str = "partial") -> list[str]:
     """Short phrases that say what kind of run it was. The JSON calls them `labels`."""
+    if run.log.exported:
+        return [partial if flag == "partial" else flag for flag in run.log.exported.flags]
     settings, reducers = run.settings, run.header.eval.config.epochs_reducer or ["mean"]
     changed = ", ".join(sorted({key for attempt in run.attempts for key in attempt.changed}))
     missing = [name for name in run.manifest.tools or () if name not in settings.own_tools]
     flags = {
         "failed": run.status == "error" and run.stop_code != "budget",
         "stopped at its budget": run.stop_code == "budget",
+        "stopped early by a gate, so its score is biased and is not ranked": run.is_stopped_early,
         partial: run.is_partial,
         IMPORTED: run.imported,
         "subset": settings.filters,

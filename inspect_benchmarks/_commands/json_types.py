@@ -4,6 +4,7 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict  # pydantic can check these only in this spelling, before Python 3.12
 
+from .._metrics.sequential import Verdict
 from ..tools._findings import Findings
 
 Share = float | None
@@ -133,15 +134,57 @@ class RunJson(IdentityJson, TrackJson):
     pass
 
 
+class SuspectJson(TypedDict):
+    """A question on which several models agree on another answer than the key."""
+
+    task: str
+    id: str
+    question: str
+    key: str
+    answer: str
+    models: list[str]  # that gave that answer
+    of: int  # that were asked
+
+
 class ReportJson(TypedDict):
     runs: list[RunJson]
     skipped: list[str]
+    suspect_keys: NotRequired[list[SuspectJson]]
 
 
 class GapJson(TypedDict):
     subject: str
     pairs: int
     difference: float
+
+
+class GatedJson(TypedDict):
+    """One task's gate. The accuracies are on the questions that counted."""
+
+    task: str
+    candidate: str
+    baseline: str
+    verdict: Verdict
+    questions: int  # that counted, in the drawn order
+    asked: int
+    available: int
+    accuracy_candidate: Share
+    accuracy_baseline: Share
+    progress: dict[str, float]  # toward `pass` and `fail`, from 0 to 1
+    more_questions: int | None
+    shifts: list[str]
+    notes: list[str]
+    log: str | None
+
+
+class GateJson(TypedDict):
+    verdict: Verdict
+    margin: float  # in percentage points
+    questions: int
+    gates: list[GatedJson]
+    logs: list[str]
+    spent: float
+    problems: list[str]
 
 
 class PointsJson(TypedDict):
@@ -181,10 +224,15 @@ class PairJson(TypedDict):
     unlike: list[str]
     failures: list[str]
     conclusion: str
+    verdict: NotRequired[Verdict]  # these four only with a margin
+    margin: NotRequired[float]
+    more_questions: NotRequired[int | None]
+    shifts: NotRequired[list[str]]
 
 
 class PairsJson(TypedDict):
     comparisons: list[PairJson]
+    verdict: NotRequired[Verdict]
 
 
 class OpinionJson(TypedDict):
@@ -277,6 +325,12 @@ class GradeJson(TypedDict):
     failed: list[str]  # questions with a call that failed through no fault of the model's
     empty: list[str]  # questions with an empty reply, for which the files give no cause
     run: RunJson
+
+
+class ExportJson(TypedDict):
+    output: str
+    runs: int
+    attempts: int
 
 
 class PilotJson(TypedDict):

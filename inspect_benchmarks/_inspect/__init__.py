@@ -25,6 +25,7 @@ from .samples import (
     sample_question,
     sample_tools,
 )
+from .scheduling import scheduling
 from .watchdog import Probe, Watchdog, probe_scorer
 
 __all__ = [
@@ -65,6 +66,7 @@ __all__ = [
     "sample_reader",
     "sample_tools",
     "sample_writer",
+    "scheduling",
     "score_names",
     "score_sample",
     "step_name",

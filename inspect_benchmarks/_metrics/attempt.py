@@ -88,6 +88,7 @@ class Attempt:
     log: str = ""
     finished_at: str = ""
     tokens: int | None = None
+    input_tokens: int | None = None
     output_tokens: int | None = None
     judge_tokens: int | None = None
     longest_prompt: int = 0  # in tokens, at most

@@ -65,7 +65,7 @@ def pass_at(attempts: Attempts, epochs: int) -> dict[str, float | None]:
 
 def majority(attempts: Attempts, epochs: int, as_maths: bool) -> float | None:
     """The score of each question's commonest answer. `as_maths` counts equal values as one answer."""
-    return stats.mean(_vote(own, _same_value if as_maths else str.__eq__) for own in _fully_graded(attempts, epochs))
+    return stats.mean(_vote(own, same_value if as_maths else str.__eq__) for own in _fully_graded(attempts, epochs))
 
 
 def _vote(attempts: Attempts, same: Callable[[str, str], bool]) -> float:
@@ -80,7 +80,7 @@ def _vote(attempts: Attempts, same: Callable[[str, str], bool]) -> float:
     return 0.0 if max(votes.values()) > right else 1 / (1 + list(votes.values()).count(right))
 
 
-def _same_value(first: str, second: str) -> bool:
+def same_value(first: str, second: str) -> bool:
     try:
         return grading.same_math(first, second)
     except TooCostly:

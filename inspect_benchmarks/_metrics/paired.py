@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .. import _stats as stats
 from .attempt import Attempt, Attempts, question_means
 from .headline import correction
+from .sequential import Verdict
 
 
 def verdict_of(attempt: Attempt) -> float | None:
@@ -50,7 +51,7 @@ class Difference(NamedTuple):
     p_worst: float  # with every ungraded attempt going against the difference
 
 
-def difference_of(a: Scores, b: Scores, corrected: bool = True) -> Difference | None:
+def difference_of(a: Scores, b: Scores, corrected: bool = True, alpha: float = stats.ALPHA) -> Difference | None:
     """None if no question is graded in both. Reviews correct the scores only if both sides have one."""
     if not (gaps := _gaps(a.graded, b.graded)):
         return None
@@ -59,7 +60,7 @@ def difference_of(a: Scores, b: Scores, corrected: bool = True) -> Difference | 
         shifts, variance = (a.correction[0], b.correction[0]), a.correction[1] + b.correction[1]
 
     def test(own: dict[str, float]) -> stats.Paired:
-        return stats.paired(list(own.values()), shifts[0] - shifts[1], variance)
+        return stats.paired(list(own.values()), shifts[0] - shifts[1], variance, alpha)
 
     graded = lowest = highest = test(gaps)
     if not (a.is_complete and b.is_complete):
@@ -67,6 +68,21 @@ def difference_of(a: Scores, b: Scores, corrected: bool = True) -> Difference | 
     worst = lowest if graded.difference > 0 else highest
     p_worst = max(graded.p_value, worst.p_value) if worst.difference * graded.difference > 0 else 1.0
     return Difference(gaps, shifts, variance, graded.difference, lowest.low, highest.high, graded.p_value, p_worst)
+
+
+def verdict_at(a: Scores, b: Scores, margin: float, tests: int = 1) -> Verdict:
+    """Whether A is worse than B by more than the margin, for finished runs. Ungraded attempts help neither verdict.
+
+    Any of several tests can fail A, so they share the 5% chance of a false fail.
+    """
+    alpha = min(stats.ALPHA, 2 * stats.ALPHA / tests)
+    usual, widened = difference_of(a, b), difference_of(a, b, alpha=alpha)
+    assert usual and widened
+    bound = -margin - (usual.shifts[0] - usual.shifts[1])
+    if usual.low > -margin and stats.is_above(list(_gaps(a.least, b.most).values()), bound):
+        return "pass"
+    is_below = widened.high < -margin and stats.is_above(list(_gaps(b.least, a.most).values()), -bound, alpha)
+    return "fail" if is_below else "undecided"
 
 
 def _gaps(a: dict[str, float], b: dict[str, float]) -> dict[str, float]:

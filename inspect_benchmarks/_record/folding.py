@@ -20,12 +20,14 @@ from .._metrics.attempt import Attempt, Key, Review
 from ..scorers._judge import JudgeSpec
 from ..scorers._policy import SAMPLE_ERROR, scorer_of
 from ..scorers._templates import digest
+from .exports import read_export
 from .logs import (
     NOT_SCORED,
     Log,
     LogSource,
     UnusableLog,
     damaged,
+    is_export,
     lineage,
     location,
     metadata_of,
@@ -40,14 +42,23 @@ _SHARD = re.compile(r"(?P<run>.*)\.shards/(?P<shard>[^/]+)/(?P<name>[^/]+)")
 def find_runs(sources: Iterable[LogSource]) -> tuple[list[Run], list[str]]:
     """The runs, oldest first, and a line for each log that was skipped."""
     skipped: list[str] = []
-    runs = [run for headers in _records(_headers(sources, skipped)) for run in _fold(_logs(headers, skipped))]
+    files = list(dict.fromkeys(path for source in sources for path in _log_files(location(source), skipped)))
+    exports = list(filter(is_export, files))
+    headers = _headers([file for file in files if file not in exports], skipped)
+    runs = [run for record in _records(headers) for run in _fold(_logs(record, skipped))]
+    for file in exports:
+        try:
+            known = {(log.header.eval.eval_id, run.judge) for run in runs for log in run.logs}
+            runs += [run for run in read_export(file) if (run.header.eval.eval_id, run.judge) not in known]
+        except UnusableLog as reason:
+            skipped.append(str(reason))
     return sorted(runs, key=lambda run: min(log.age for log in run.logs)), skipped
 
 
 def runs_around(log: LogSource) -> list[Run]:
     """A log's record, from every log in its folder. The first run is the one that the log itself belongs to."""
     own = read_header(log)
-    beside = _headers([own.location.rpartition("/")[0] or "."], [])
+    beside = _headers(_log_files(own.location.rpartition("/")[0] or ".", []), [])
     headers = [own, *(header for header in beside if not _is_same_file(header.location, own.location))]
     others = next(record for record in _records(headers) if any(header is own for header in record))
     named = read_log(own)
@@ -60,9 +71,9 @@ def _is_same_file(first: str, second: str) -> bool:
     return os.path.abspath(first.removeprefix("file://")) == os.path.abspath(second.removeprefix("file://"))
 
 
-def _headers(sources: Iterable[LogSource], skipped: list[str]) -> list[EvalLog]:
+def _headers(files: Iterable[str], skipped: list[str]) -> list[EvalLog]:
     headers = []
-    for path in dict.fromkeys(path for source in sources for path in _log_files(location(source), skipped)):
+    for path in files:
         try:
             headers.append(read_header(path, any_task=True))
         except UnusableLog as reason:
@@ -78,7 +89,7 @@ def _log_files(path: str, skipped: list[str]) -> list[str]:
     try:
         found = {log.name.removeprefix("file://") for log in list_eval_logs(path)}
         if not remote:  # Inspect lists a JSON log only if its name starts with a date
-            found |= {os.path.abspath(file) for file in Path(path).rglob("*.json") if _is_json_log(file)}
+            found |= {os.path.abspath(file) for file in Path(path).rglob("*.json") if _is_ours(file)}
     except Exception as error:
         skipped.append(str(damaged(path, error)))
         return []
@@ -87,12 +98,13 @@ def _log_files(path: str, skipped: list[str]) -> list[str]:
     return sorted(found)
 
 
-def _is_json_log(path: Path) -> bool:
+def _is_ours(path: Path) -> bool:
+    """Whether a JSON file is a log or an export."""
     if not (path.is_file() and os.access(path, os.R_OK)):
         return False
     with path.open("rb") as file:
         start = file.read(120)
-    return start.lstrip(b"{ \r\n").startswith(b'"version"') and b'"eval"' in start
+    return (start.lstrip(b"{ \r\n").startswith(b'"version"') and b'"eval"' in start) or is_export(str(path))
 
 
 def _records(headers: Sequence[EvalLog]) -> list[list[EvalLog]]:

@@ -1,9 +1,10 @@
 """Read one log: its header, its manifest, which score is its grade, and its attempts."""
 
+import contextlib
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inspect_ai.log import (
     EvalLog,
@@ -15,7 +16,7 @@ from inspect_ai.log import (
 )
 from inspect_ai.scorer import Score, ScoreEdit
 
-from .. import _migrations
+from .. import _migrations, _outputs
 from .._cost.prices import MODEL_COST, prompt_tokens
 from .._inspect import PACKAGE, score_names, was_cancelled
 from .._manifest import LOG_FORMAT, Manifest
@@ -23,8 +24,13 @@ from .._metrics.attempt import REVIEW, Attempt, Key, Label, Review, known_fields
 from ..scorers._judge import ROLE
 from ..scorers._policy import OUTCOME, SAMPLE_ERROR, grade_name, is_from, outcome_of, right_or_wrong
 
+if TYPE_CHECKING:
+    from .costs import Spending
+    from .settings import Settings
+
 LogSource = str | os.PathLike[str] | EvalLog
 
+EXPORT = "inspect_benchmarks export"  # the `format` of an export
 NOT_SCORED = "not_scored"  # the reason of an answer that this scorer has not been given
 FROM_REVIEW = "from_review"  # in the provenance of an edit that only restates the sample's review
 
@@ -53,10 +59,18 @@ def lineage(header: EvalLog) -> list[dict[str, Any]]:
     return sorted([*metadata.get("regrades", []), *metadata.get("reviews", [])], key=lambda step: step["at"])
 
 
+def is_export(path: str) -> bool:
+    with contextlib.suppress(ValueError):  # that it cannot be read is said when it is read as a log
+        return path.endswith(".json") and EXPORT.encode() in _outputs.read(path, 120).replace(b"\0", b"")
+    return False
+
+
 def read_header(log: LogSource, *, any_task: bool = False) -> EvalLog:
     path = location(log)
     if "://" not in path and not os.path.isfile(path):
         raise UnusableLog(f"{path}: {'a folder, not one log' if os.path.isdir(path) else 'no such file'}")
+    if is_export(path):
+        raise UnusableLog(f"{path}: an export, which holds no answers. This command needs the log")
     try:
         header = read_eval_log(path, header_only=True)
     except Exception as error:
@@ -115,12 +129,21 @@ class ScoreNames(NamedTuple):
         return (second.metadata if second else None) or {}
 
 
+class Exported(NamedTuple):
+    """What an export holds in place of the transcripts and the header that they are worked out from."""
+
+    flags: list[str]
+    settings: "Settings"
+    spending: "Spending"
+
+
 @dataclass(frozen=True, eq=False)
 class Log:
     header: EvalLog
     manifest: Manifest
     names: ScoreNames
     attempts: list[Attempt]
+    exported: Exported | None = None
 
     @property
     def is_rescored(self) -> bool:
@@ -196,6 +219,7 @@ def _count_tokens(attempt: Attempt, sample: EvalSampleSummary, model: str) -> No
     if own := used.get(model):
         judging = sample.role_usage.get(ROLE) if attempt.judge == model else None
         attempt.tokens = own.total_tokens - (judging.total_tokens if judging else 0)
+        attempt.input_tokens = prompt_tokens(own) - (prompt_tokens(judging) if judging else 0)
         attempt.output_tokens = own.output_tokens - (judging.output_tokens if judging else 0)
     attempt.judge_tokens = sum(usage.total_tokens for usage in used.values()) - (attempt.tokens or 0)
 

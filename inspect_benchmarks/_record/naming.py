@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .run import Run
-from .settings import Kind, kind_of
+from .settings import Kind, hashed, kind_of
 
 _OF_THE_JUDGE = ("judge", "judge_config", "judge_prompt_sha256")
 
@@ -16,7 +16,12 @@ def differing_keys(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     judged = [own for own in settings if own.get("judge")]
     keys = dict.fromkeys(key for own in settings for key in own)
     values = {key: [own.get(key) for own in (judged if key in _OF_THE_JUDGE else settings)] for key in keys}
-    return [key for key, found in values.items() if any(value != found[0] for value in found)]
+    return [key for key, found in values.items() if not all(is_same(value, found[0]) for value in found)]
+
+
+def is_same(first: Any, second: Any) -> bool:
+    """An export has only the hash of some values."""
+    return bool(first == second) or hashed(first) == hashed(second)
 
 
 def describe(settings: Mapping[str, Any]) -> str:
@@ -56,11 +61,14 @@ def unlike_setup(run: Run, peers: Sequence[Run], with_questions: bool = False) -
 
 def peers_of(run: Run, runs: Sequence[Run]) -> list[Run]:
     """The runs of the same benchmark and variant."""
-    return [other for other in runs if _kind(other) == _kind(run)]
+    return [other for other in runs if _kind(other, runs) == _kind(run, runs)]
 
 
-def _kind(run: Run) -> tuple[str, str]:
-    return run.benchmark, ", ".join(filter(None, [run.variant, "sample data" * run.is_sample_data]))
+def _kind(run: Run, runs: Sequence[Run]) -> tuple[str, str]:
+    variant = run.variant
+    if variant and run.log.exported:
+        variant = next((own.variant for own in runs if not own.log.exported and is_same(own.variant, variant)), variant)
+    return run.benchmark, ", ".join(filter(None, [variant, "sample data" * run.is_sample_data]))
 
 
 class Title(NamedTuple):
@@ -83,7 +91,10 @@ def titles_of(runs: Sequence[Run], with_questions: bool = True) -> list[Title]:
     plain = [{key: value for key, value in setup.items() if not key.endswith("sha256")} for setup in setups]
 
     def titled(settings: list[dict[str, Any]]) -> list[Title]:
-        return [Title(distinct[r.benchmark], _kind(r)[1], describe(own)) for r, own in zip(runs, settings, strict=True)]
+        return [
+            Title(distinct[r.benchmark], _kind(r, runs)[1], describe(own))
+            for r, own in zip(runs, settings, strict=True)
+        ]
 
     # Hashes are shown only where nothing else tells the runs apart.
     return titled(plain) if len(set(titled(plain))) == len(set(titled(setups))) else titled(setups)

@@ -8,7 +8,8 @@ from typing import Any
 from inspect_ai.log import EvalLog
 
 from .. import _migrations
-from .._manifest import IMPORTED, RUN_NAME, Manifest
+from .._errors import StopCode
+from .._manifest import GATE, IMPORTED, RUN_NAME, Manifest
 from .._metrics.attempt import Attempt, grouped
 from ..scorers._policy import is_from
 from ..scorers._templates import digest
@@ -100,7 +101,7 @@ class Run:
 
     @cached_property
     def settings(self) -> Settings:
-        return settings_of(self.log, self.attempts, self.judge)
+        return self.log.exported.settings if self.log.exported else settings_of(self.log, self.attempts, self.judge)
 
     @cached_property
     def all_settings(self) -> dict[str, Any]:
@@ -121,7 +122,7 @@ class Run:
 
     @cached_property
     def spending(self) -> Spending:
-        return spending_of(self.log, self.latest, self.attempts)
+        return self.log.exported.spending if self.log.exported else spending_of(self.log, self.latest, self.attempts)
 
     @property
     def status(self) -> str:
@@ -129,7 +130,7 @@ class Run:
         return self.latest.header.status if len(self.latest.attempts) >= len(self.attempts) else "started"
 
     @property
-    def stop_code(self) -> str | None:
+    def stop_code(self) -> StopCode | None:
         stop = _migrations.stop_of(self.latest.header)
         return stop.code if stop else None
 
@@ -155,6 +156,11 @@ class Run:
     def is_limited(self) -> bool:
         """Whether it was asked for only some of the questions, and finished those."""
         return self.is_finished and len(self.selection) < self.dataset_size
+
+    @property
+    def is_stopped_early(self) -> bool:
+        """By a gate. Its score is then biased, as it stopped when that was high or low."""
+        return GATE in self.metadata and len(self.attempts) < self.metadata[GATE]["questions"] * self.epochs
 
     @property
     def is_partial(self) -> bool:

@@ -11,7 +11,7 @@ from inspect_ai.model import GenerateConfig, ModelConfig
 
 from .. import _migrations
 from .._inspect import PACKAGE
-from .._manifest import IMPORTED, OWN_KEYS, RUN_NAME, UNLOGGED_COST, WRITTEN_BY
+from .._manifest import GATE, IMPORTED, OWN_KEYS, RUN_NAME, UNLOGGED_COST, WRITTEN_BY
 from .._metrics.attempt import Attempts
 from ..scorers._judge import ROLE, JudgeSpec
 from ..scorers._policy import scorer_of
@@ -90,12 +90,17 @@ def _headers(name: str, value: Any, to_show: bool) -> Any:
     return {header: item for header, item in value.items() if not _MAYBE_SECRET.search(str(header))}
 
 
+def hashed(value: Any) -> str:
+    """What stands for a value that is not shown. Two values are equal if theirs are."""
+    is_hashed = isinstance(value, str) and re.fullmatch(r"hidden [0-9a-f]{8}", value)
+    return value if is_hashed else f"hidden {digest(value)[:8]}"
+
+
 def _hidden(settings: Mapping[str, Any]) -> dict[str, Any]:
     """For settings that are compared as well as shown. One called `answer_key` must still tell two runs apart."""
     shown = without_secrets(settings)
     return {
-        name: value if digest(shown.get(name)) == digest(value) else f"hidden {digest(value)[:8]}"
-        for name, value in settings.items()
+        name: value if digest(shown.get(name)) == digest(value) else hashed(value) for name, value in settings.items()
     }
 
 
@@ -115,7 +120,7 @@ def grader_role(header: EvalLog) -> list[ModelConfig]:
 
 _BOOKKEEPING = (
     *("benchmark", "log_format", "manifest", "note", "regrades", "reviews", "default_judge"),
-    *(IMPORTED, OWN_KEYS, RUN_NAME, UNLOGGED_COST, WRITTEN_BY, _migrations.FIRST_MESSAGE_HASH),
+    *(GATE, IMPORTED, OWN_KEYS, RUN_NAME, UNLOGGED_COST, WRITTEN_BY, _migrations.FIRST_MESSAGE_HASH),
 )
 
 

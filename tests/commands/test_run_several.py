@@ -120,3 +120,11 @@ def test_a_start_without_prices_counts_once_they_are_given(lab):
         budget_for([before], 5)
     (after,) = plans_of(" ".join(["hle", *prices_file(MODEL)]), *arguments)
     assert after.log == before.log and budget_for([after], 5).spent() == 1
+
+
+def test_a_local_model_gets_one_shard_unless_more_are_asked_for():
+    shards = [
+        len(plans_of("mmlu", SAMPLE, model="checkpoint/a/b", **own)[0].shards)
+        for own in ({}, {"workers": 3, "name": "x"})
+    ]
+    assert shards == [1, 3] and len(plans_of("mmlu", SAMPLE)[0].shards) == 2

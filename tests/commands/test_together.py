@@ -5,6 +5,7 @@
 
 import contextlib
 import csv
+import json
 import os
 import re
 import shlex
@@ -156,6 +157,25 @@ class User(RuleBasedStateMachine):
         with contextlib.suppress(ValueError):  # other judges, or nothing graded in both
             pair = compare(self.log(first), self.log(second)).to_dict()
             assert pair["p_adjusted"] >= 0.05 and not pair["wins"] + pair["losses"]
+
+    @precondition(lambda self: self.logs() and any(self.world.verdicts))
+    @rule(position=positions, after=interrupts)
+    def gate_a_twin(self, position, after):
+        """A candidate with the same answers, on a server of its own, can neither fail nor pass on so few questions."""
+        log, before = self.log(position), {path: Path(path).read_bytes() for path in self.logs()}
+        judge = report(log).to_dict()["runs"][0]["judge"] or JUDGE
+        task = ["hle", "-T", f"dataset_name={self.data}", "-T", f"judge_model={judge}", "--model", MODEL]
+        with World() as twin, tempfile.TemporaryDirectory() as folder:
+            options = ["--baseline", log, "--margin=1", "--log-dir", folder, f"--env=LAB_BASE_URL={twin.url}/v1"]
+            twin.interrupt_after(after)
+            result = cli("gate", *task, *options, "--json")
+            twin.carry_on()
+            if "same command again" in result.stderr:
+                result = cli("gate", *task, *options, "--json")
+        (found,) = json.loads(result.stdout)["gates"]
+        assert (result.exit_code, found["questions"]) == (3, found["available"]), result.stderr
+        assert len(twin.answers) == twin.answers.total() == twin.verdicts.total() == found["available"]
+        assert {path: Path(path).read_bytes() for path in self.logs()} == before
 
     @precondition(lambda self: self.said)
     @rule()

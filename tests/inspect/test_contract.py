@@ -345,3 +345,21 @@ def test_a_log_is_read_scored_and_written_one_sample_at_a_time():
 
     run_coroutine(copy())
     assert [sample.scores["includes"].value for sample in read_eval_log("copy.eval").samples] == ["C", "I"]
+
+
+def test_a_scheduler_gets_the_samples_question_by_question_and_may_skip_them():
+    class Scheduler:
+        seen = []  # noqa: RUF012
+
+        async def run(self, position, epoch, sample):
+            self.seen.append((position, epoch))
+            if not position:
+                assert (await sample())["includes"].score.value == "I"
+
+        def end(self):
+            raise RunStopped("Enough.", "decided")
+
+    with _inspect.scheduling(Scheduler()):
+        log = evaluate(task(2), "mockllm/model", epochs=2)
+    assert (Scheduler.seen, len(log.samples)) == ([(0, 1), (0, 2), (1, 1), (1, 2)], 2)
+    assert RunStopped.parse(log.error.message).code == "decided"

@@ -67,3 +67,16 @@ def llama(llama_url, monkeypatch):
     monkeypatch.setenv("LLAMA_BASE_URL", llama_url)
     monkeypatch.setenv("LLAMA_API_KEY", "none")
     return llama_url
+
+
+@pytest.fixture(scope="session")
+def quantised(llama_command, small_model, tmp_path_factory):
+    """The command that serves each of two quantisations."""
+    from .gguf_export import export
+
+    files = {kind: tmp_path_factory.mktemp("llama") / f"{kind}.gguf" for kind in ("Q8_0", "Q4_0")}
+    for kind, file in files.items():
+        export(small_model, file, "smollm", kind)
+    yield {kind: [*llama_command[:2], file, *llama_command[3:]] for kind, file in files.items()}
+    for file in files.values():
+        file.unlink()

@@ -6,12 +6,12 @@ import gguf
 from safetensors.torch import load_file
 
 
-def export(folder, destination, pre_tokenizer):
+def export(folder, destination, pre_tokenizer, quantisation="F32"):
     config = json.loads((folder / "config.json").read_text())
     writer = gguf.GGUFWriter(destination, gguf.MODEL_ARCH_NAMES[gguf.MODEL_ARCH.LLAMA])
     add_shape(writer, config)
     add_tokenizer(writer, folder, pre_tokenizer)
-    add_weights(writer, folder, config)
+    add_weights(writer, folder, config, gguf.GGMLQuantizationType[quantisation])
     for write in (
         writer.write_header_to_file,
         writer.write_kv_data_to_file,
@@ -48,7 +48,7 @@ def add_tokenizer(writer, folder, pre_tokenizer):
     writer.add_add_bos_token(False)
 
 
-def add_weights(writer, folder, config):
+def add_weights(writer, folder, config, kind):
     names = gguf.TensorNameMap(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     head = config["hidden_size"] // config["num_attention_heads"]
     for name, tensor in load_file(folder / "model.safetensors").items():
@@ -56,4 +56,6 @@ def add_weights(writer, folder, config):
         if name.endswith(("q_proj.weight", "k_proj.weight")):
             # transformers rotates row i of a head with row i + head/2, and llama.cpp with its neighbour.
             rows = [start + i // 2 + i % 2 * head // 2 for start in range(0, len(tensor), head) for i in range(head)]
-        writer.add_tensor(names.get_name(name.removesuffix(".weight")) + ".weight", tensor[rows].float().numpy())
+        own = kind if tensor.ndim == 2 else gguf.GGMLQuantizationType.F32
+        values = gguf.quantize(tensor[rows].float().numpy(), own)
+        writer.add_tensor(names.get_name(name.removesuffix(".weight")) + ".weight", values, raw_dtype=own)

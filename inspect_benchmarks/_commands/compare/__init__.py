@@ -3,18 +3,32 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
+from ..._metrics.sequential import overall
 from ..._record.folding import find_runs
 from ..._record.logs import LogSource
 from ..._record.naming import Name, Title, meant_by, names_of, titles_of
 from ..._record.run import Run
 from ..html import Axis, render
 from ..json_types import PairJson, PairsJson
+from ..margins import EXIT_CODES
 from ..result import Result
-from ..tables import lines_text, to_terminal
-from . import text
+from ..tables import Table, lines_text, to_markdown, to_terminal
+from . import flips, text
 from .pairs import Contender, paired_tests
+from .verdicts import add_verdict, verdict_lines
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Tested(NamedTuple):
+    title: str
+    a: Contender
+    b: Contender
+    pair: PairJson
 
 
 class Comparison(Result[PairJson | PairsJson]):
@@ -26,15 +40,50 @@ class Comparison(Result[PairJson | PairsJson]):
         skipped: One line for each log, run or pair of a folder that was left out, saying why.
     """
 
-    def __init__(self, tests: Mapping[str, list[PairJson]], skipped: list[str], has_baseline: bool) -> None:
-        pairs = [pair for own in tests.values() for pair in own]
-        super().__init__(pairs[0] if len(pairs) == 1 else {"comparisons": pairs}, 0, [f"Skipped {s}" for s in skipped])
-        self.skipped, self._tests, self._pairs, self._has_baseline = skipped, tests, pairs, has_baseline
+    def __init__(self, tested: list[Tested], skipped: list[str], has_baseline: bool) -> None:
+        pairs = [own.pair for own in tested]
+        verdicts = [pair["verdict"] for pair in pairs if "verdict" in pair]
+        several: PairsJson = (
+            {"comparisons": pairs, "verdict": overall(verdicts)} if verdicts else {"comparisons": pairs}
+        )
+        exit_code = EXIT_CODES[overall(verdicts)]
+        super().__init__(pairs[0] if len(pairs) == 1 else several, exit_code, [f"Skipped {line}" for line in skipped])
+        self.skipped, self._tested, self._pairs, self._has_baseline = skipped, tested, pairs, has_baseline
+        self._tests = {own.title: [other.pair for other in tested if other.title == own.title] for own in tested}
 
     def to_text(self, width: int = 200) -> str:
         if len(self._pairs) == 1 and not self._has_baseline:
-            return lines_text(text.lines(self._pairs[0]))
-        return to_terminal((text.table(*own, self._has_baseline) for own in self._tests.items()), width).rstrip()
+            return lines_text([*text.lines(self._pairs[0]), *verdict_lines(self._pairs[0])])
+        return to_terminal(self._tables(), width).rstrip()
+
+    def to_markdown(self) -> str:
+        return to_markdown(self._tables())
+
+    def to_html(self) -> str:
+        """One self-contained page of the flipped questions. It holds their text."""
+        sections = [
+            (own.title, own.pair, flips.by_subject(flips.questions_of(own.a, own.b, True))) for own in self._tested
+        ]
+        helpers = {"pair_text": text, "verdict_lines": verdict_lines, "clipped": flips.clipped}
+        return render("page.html", title="Benchmark differences", body="flips.html", sections=sections, **helpers)
+
+    def pairs_df(self) -> "pandas.DataFrame":
+        """One row for each pair of runs."""
+        import pandas
+
+        rows = [{**pair, "ci_low": pair["ci"][0], "ci_high": pair["ci"][1]} for pair in self._pairs]
+        return pandas.DataFrame({k: v for k, v in row.items() if not isinstance(v, list | dict)} for row in rows)
+
+    def samples_df(self, include_text: bool = False) -> "pandas.DataFrame":
+        """One row for each question that both runs of a pair have graded."""
+        import pandas
+
+        return pandas.DataFrame(row for own in self._tested for row in flips.rows(own.a, own.b, include_text))
+
+    def _tables(self) -> Iterator[Table]:
+        for title, pairs in self._tests.items():
+            table = text.table(title, pairs, self._has_baseline)
+            yield table._replace(notes=(*table.notes, *(line for pair in pairs for line in verdict_lines(pair))))
 
     def _repr_html_(self) -> str:
         step = math.ceil(50 * max(abs(end) for pair in self._pairs for end in pair["ci"]))
@@ -48,6 +97,7 @@ def compare(
     track: str | None = None,
     baseline: str | None = None,
     names: Mapping[str, str] | None = None,
+    margin: float | None = None,
 ) -> Comparison:
     """Compare each run with each later one, on the questions that both have graded.
 
@@ -57,6 +107,7 @@ def compare(
         track: Only this track, for a benchmark that has them.
         baseline: A model or a log. Every other run is compared with that one only.
         names: What to call each model or log.
+        margin: Give a `verdict` on whether the first run is worse than the second by more than so many points.
 
     Raises:
         ValueError: The runs cannot be compared. The message names the difference.
@@ -65,23 +116,29 @@ def compare(
     titles = _titles(runs, force, as_given)
     named = names_of(runs, titles, names)
     bases = [runs[index] for index in meant_by(baseline, runs, named)] if baseline else None
-    tests: dict[str, list[PairJson]] = {}
+    tested: list[Tested] = []
     for title in dict.fromkeys(titles):
         members = [(name, run) for name, run, own in zip(named, runs, titles, strict=True) if own == title]
-        contenders = _contenders(members, track, steps=len(logs) != 2 or not as_given or bool(baseline))
+        is_in_order = (margin is not None or (len(logs) == 2 and as_given)) and not baseline
+        contenders = _contenders(members, track, steps=not is_in_order)
         if problem := _obstacle(contenders, bases, track):
-            if as_given:
+            if as_given or margin is not None:  # a verdict must not pass over a task
                 raise ValueError(problem)
             skipped.append(f"{title.of(None)}: {problem}")
             continue
-        found = paired_tests(_against(contenders, bases) if bases else itertools.combinations(contenders, 2), force)
-        if as_given and found.refused:
+        if margin is not None and not baseline and (len(contenders) > 2 or len(logs) != 2):
+            raise ValueError("--margin takes the candidate and then the baseline. For more runs, add --baseline.")
+        pairs = _against(contenders, bases) if bases else list(itertools.combinations(contenders, 2))
+        found = paired_tests(pairs, force)
+        if found.refused and (as_given or margin is not None):
             raise next(iter(found.refused.values()))
         skipped += [f"{title.of(track)}: {refusal.reason}" for refusal in found.refused.values()]
-        tests |= {title.of(track): list(found.pairs.values())} if found.pairs else {}
-    if not tests:
+        tested += [Tested(title.of(track), a, b, pair) for a, b in pairs if (pair := found.pairs.get((a.name, b.name)))]
+    if not tested:
         raise ValueError("\n".join(["No two of these runs can be compared. --force ignores their settings.", *skipped]))
-    return Comparison(tests, skipped, bool(baseline))
+    for own in tested if margin is not None else ():
+        add_verdict(own.pair, own.a, own.b, margin or 0, len(tested))
+    return Comparison(tested, skipped, bool(baseline))
 
 
 def _runs_in(logs: Sequence[LogSource]) -> tuple[list[Run], list[str], bool]:
@@ -97,7 +154,7 @@ def _runs_in(logs: Sequence[LogSource]) -> tuple[list[Run], list[str], bool]:
         skipped += reasons
     one_each = len(runs) == len(logs)
     if not one_each:
-        runs = list({(run.header.location, run.judge): run for run in runs}.values())
+        runs = list({(run.header.location, run.header.eval.eval_id, run.judge): run for run in runs}.values())
     if len(runs) < 2:
         raise ValueError("\n".join(["compare needs at least two logs.", *skipped]))
     return runs, skipped, one_each or len(runs) == 2

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ..._manifest import UNKNOWN
 from ..._metrics.attempt import Attempts
 from ..._metrics.others import fault_rates, outcome_rates
-from ..._record.naming import asking_of, differing_keys, shown, unlike_asking
+from ..._record.naming import asking_of, differing_keys, is_same, shown, unlike_asking
 from ..._record.run import Run
 from ..._record.settings import Kind, kind_of
 from ..tables import percent
@@ -61,7 +61,7 @@ def _is_unknown(key: str, run: Run) -> bool:
 
 def _other_questions(a: Attempts, b: Attempts) -> int:
     questions = {attempt.id: attempt.question for attempt in a if attempt.question}
-    return len({one.id for one in b if one.question and questions.get(one.id, one.question) != one.question})
+    return len({one.id for one in b if one.question and not is_same(questions.get(one.id, one.question), one.question)})
 
 
 def other_differences(a: Run, b: Run, names: Names) -> list[str]:
@@ -71,7 +71,7 @@ def other_differences(a: Run, b: Run, names: Names) -> list[str]:
     refused = differing_keys([a.settings.protocol, b.settings.protocol])
     as_run = [key for key in a.settings.as_run | b.settings.as_run if key not in refused]
     first, second = (asking_of(run) | {key: run.all_settings.get(key) for key in as_run} for run in (a, b))
-    keys = [*unlike_asking(a, [a, b]), *(key for key in as_run if first[key] != second[key])]
+    keys = [*unlike_asking(a, [a, b]), *(key for key in as_run if not is_same(first[key], second[key]))]
     return [names.against(key, first, second) for key in keys]
 
 

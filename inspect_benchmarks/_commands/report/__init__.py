@@ -1,21 +1,21 @@
 """Summarise logs: what the scores are, how sure they are, and what went wrong."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from inspect_ai.log import EvalLog
 
 from ..._metrics.attempt import Attempt, grouped
 from ..._record.folding import find_runs
-from ..._record.logs import LogSource, read_grades
+from ..._record.logs import LogSource
 from ..._record.naming import names_of, titles_of
 from ..._record.run import Run
-from ...scorers._panel import opinions_in
+from ..._record.texts import texts_of
 from ..json_types import ReportJson
 from ..result import Result
-from ..tables import to_markdown, to_terminal
-from . import latex, page, text
+from ..tables import Table, to_markdown, to_terminal
+from . import latex, page, suspects, text
 from .leaderboards import leaderboards_of
 from .scores import run_json
 from .verified import add_verified
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import pandas
 
 _GROUP_COLUMNS = ("track", "subject", "category", "partition", "answer_type")  # in every frame, whatever it is of
-_TEXT_COLUMNS = ["question", "answer", "target"]
+_TEXT_COLUMNS = ("question", "options", "target", "answer", "reply", "explanation", "reasoning")
 
 
 class Report(Result[ReportJson]):
@@ -41,6 +41,7 @@ class Report(Result[ReportJson]):
         by: str | None = None,
         verified: bool | str = False,
         names: Mapping[str, str] | None = None,
+        suspect_keys: bool = False,
     ) -> None:
         titles = titles_of(runs)
         named = names_of(runs, titles, names)
@@ -48,13 +49,20 @@ class Report(Result[ReportJson]):
         for summary, run in zip(summaries, runs, strict=True) if verified else ():
             add_verified(summary, run, verified if isinstance(verified, str) else None)
         super().__init__({"runs": summaries, "skipped": skipped}, messages=[f"Skipped {line}" for line in skipped])
+        if suspect_keys:
+            self._json["suspect_keys"] = suspects.suspect_keys(runs)
         self._runs, self._by, self._leaderboards = runs, by, leaderboards_of(runs, summaries, titles, named)
 
     def to_text(self, width: int = 200) -> str:
-        return to_terminal(text.tables(self._leaderboards, self._by), width)
+        return to_terminal(self._tables(), width)
 
     def to_markdown(self) -> str:
-        return to_markdown(text.tables(self._leaderboards, self._by))
+        return to_markdown(self._tables())
+
+    def _tables(self) -> Iterator[Table]:
+        yield from text.tables(self._leaderboards, self._by)
+        if "suspect_keys" in self._json:
+            yield suspects.suspects_table(self._json["suspect_keys"])
 
     def to_latex(self) -> str:
         """Tables with notes, for a document that loads booktabs."""
@@ -77,10 +85,13 @@ class Report(Result[ReportJson]):
         """One row for each attempt at each question."""
         import pandas
 
-        frame = pandas.DataFrame(_row(run, attempt) for run in self._runs for attempt in run.attempts)
+        attempts = [(run, attempt) for run in self._runs for attempt in run.attempts]
+        frame = pandas.DataFrame(_row(*own) for own in attempts)
         if not include_text:
-            return frame.drop(columns=_TEXT_COLUMNS)
-        return frame.assign(reasoning=[_panel_reasoning(attempt) for run in self._runs for attempt in run.attempts])
+            return frame
+        texts = texts_of(attempt for _, attempt in attempts)
+        found = [texts.get((attempt.log, *attempt.key)) for _, attempt in attempts]
+        return frame.assign(**{name: [getattr(own, name, None) for own in found] for name in _TEXT_COLUMNS})
 
     def _repr_html_(self) -> str:
         return page.render_report("report.html", self._leaderboards, self.skipped, self._by, False)
@@ -91,6 +102,7 @@ def report(
     by: str | None = None,
     verified: bool | str | os.PathLike[str] = False,
     names: Mapping[str, str] | None = None,
+    suspect_keys: bool = False,
 ) -> Report:
     """Summarise log files, folders of them, or what `eval()` returned.
 
@@ -100,6 +112,7 @@ def report(
         verified: Also give the score on the questions that people have checked, where a benchmark has such labels.
             They come from the Hub, or from the local copy that this names.
         names: What to call each model or log, in tables and on the page.
+        suspect_keys: Also list the questions on which three or more models agree on another answer than the key.
 
     Raises:
         ValueError: No log is usable. The message says why, for each.
@@ -114,7 +127,9 @@ def report(
         raise ValueError(
             f"No sample in these logs has a {by}. They can be broken down by: {', '.join(present) or 'nothing'}."
         )
-    return Report(runs, skipped, by, verified if isinstance(verified, bool) else os.fspath(verified), names)
+    return Report(
+        runs, skipped, by, verified if isinstance(verified, bool) else os.fspath(verified), names, suspect_keys
+    )
 
 
 def _row(run: Run, attempt: Attempt) -> dict[str, Any]:
@@ -123,17 +138,11 @@ def _row(run: Run, attempt: Attempt) -> dict[str, Any]:
         "model": run.model,
         **{name: getattr(attempt, name) for name in ("id", "epoch", "outcome", "reason")},
         **{key: attempt.groups.get(key) or None for key in (*_GROUP_COLUMNS, *run.manifest.groups)},
-        **{name: getattr(attempt, name) for name in ("confidence", "points", "decided_by", "judge", *_TEXT_COLUMNS)},
+        **{name: getattr(attempt, name) for name in ("confidence", "points", "decided_by", "judge")},
         "log": attempt.log,
         **{name: getattr(attempt, name) for name in ("cut_off", "read_by", "votes", "disputed")},
         "label": label.correct if (label := attempt.review.label) else None,
         "drawn": attempt.review.drawn if label else None,
+        **{name: getattr(attempt, name) for name in ("tokens", "input_tokens", "output_tokens")},
+        "cost": attempt.cost,
     }
-
-
-def _panel_reasoning(attempt: Attempt) -> dict[str, str] | None:
-    """Each judge's, where a panel was split. Summaries are too short to hold it."""
-    if not attempt.disputed:
-        return None
-    (sample,) = read_grades(attempt.log, [attempt.key])
-    return next(filter(None, map(opinions_in, reversed((sample.scores or {}).values()))), None)

@@ -84,7 +84,7 @@ class SpendingChart(NamedTuple):
 
 def spending_charts(entries: Sequence[Entry]) -> list[SpendingChart]:
     """By cost where two runs have one, and by output tokens unless all have."""
-    ranked = [entry for entry in entries if entry.headline["accuracy"] is not None]
+    ranked = [entry for entry in entries if entry.is_ranked]
 
     def chart(name: str, unit: str, answers: int, amounts: Sequence[float | None]) -> SpendingChart:
         pairs = list(zip(ranked, amounts, strict=True))

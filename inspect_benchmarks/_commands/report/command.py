@@ -32,7 +32,7 @@ def command_of(run: Run) -> str | None:
     spec = run.header.eval
     name = spec.task_registry_name or ""
     changed = ("solver" in run.settings.as_run and not spec.solver) or (run.metadata and "scorer" in run.all_settings)
-    if changed or run.imported or not (name and (spec.task_file or "/" in name)):
+    if changed or run.imported or run.log.exported or not (name and (spec.task_file or "/" in name)):
         return None
     with contextlib.suppress(ImportError):  # of Inspect's parser, which is private
         return _spelled(run, name)

@@ -10,7 +10,7 @@ from .leaderboards import Entry
 
 def curves_of(entries: Sequence[Entry]) -> list[list[Entry]]:
     """Each training's entries, by step. Where a step was run twice, the curve has the run with more graded answers."""
-    stepped = [entry for entry in entries if entry.run.step is not None and entry.headline["accuracy"] is not None]
+    stepped = [entry for entry in entries if entry.run.step is not None and entry.is_ranked]
     trainings: dict[str, list[Entry]] = defaultdict(list)
     for entry in sorted(stepped, key=lambda entry: (sum(a.is_graded for a in entry.attempts), entry.run.log.age)):
         trainings[_training(entry, stepped)].append(entry)

@@ -36,6 +36,10 @@ class Entry:
         return self.scores["headline"]
 
     @property
+    def is_ranked(self) -> bool:
+        return self.headline["accuracy"] is not None and not self.run.is_stopped_early
+
+    @property
     def attempts(self) -> list[Attempt]:
         return self.run.tracks[self.track] if self.track else self.run.attempts
 
@@ -78,7 +82,7 @@ Leaderboards = dict[str, list[Entry]]
 def leaderboards_of(
     runs: Sequence[Run], summaries: Sequence[RunJson], titles: Sequence[Title], names: Sequence[Name]
 ) -> Leaderboards:
-    """By title, each with its best score first. A run with only a range is not ranked, and comes last."""
+    """By title, each with its best score first. A run that is not ranked comes last."""
     leaderboards: Leaderboards = defaultdict(list)
     for run, summary, title, name in zip(runs, summaries, titles, names, strict=True):
         unlike = unlike_asking(run, [other for other, own in zip(runs, titles, strict=True) if own == title])
@@ -86,7 +90,7 @@ def leaderboards_of(
             leaderboards[title.of(track)].append(Entry(str(name), name.series, run, summary, track or None, unlike))
 
     def rank(entry: Entry) -> float:
-        return 1 if (accuracy := entry.headline["accuracy"]) is None else -accuracy
+        return -(entry.headline["accuracy"] or 0) if entry.is_ranked else 1
 
     return {title: sorted(leaderboards[title], key=rank) for title in sorted(leaderboards, key=str.lower)}
 

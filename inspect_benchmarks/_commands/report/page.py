@@ -41,12 +41,12 @@ def _section(title: str, entries: list[Entry], by: str | None) -> dict[str, Any]
     curves = curves_of(entries)
     stepped = [entry for curve in curves for entry in curve]
     # A training is ranked by its last checkpoint. The others are tested only against the step before.
-    rivals = [entry for entry in entries if not any(entry in curve[:-1] for curve in curves)]
+    rivals = [e for e in entries if not (e.run.is_stopped_early or any(e in curve[:-1] for curve in curves))]
     steps = [paired_tests((contenders[b], contenders[a]) for a, b in itertools.pairwise(curve)) for curve in curves]
     return {
         "title": title,
         "entries": entries,
-        "numbers": {e.name: n for n, e in enumerate(entries, 1) if e.headline["accuracy"] is not None},
+        "numbers": {e.name: n for n, e in enumerate(entries, 1) if e.is_ranked},
         "settings": shared_settings(entries),
         "axis": charts.accuracy_axis(entries),
         "rivals": rivals,

@@ -17,6 +17,9 @@ def add_verified(summary: RunJson, run: Run, checks: str | None) -> None:
     """If anyone has checked that benchmark. `checks` is a local copy of their findings."""
     if (verify := _verifier(run)) is None:
         return
+    if run.log.exported:
+        summary["warnings"].append("no verified score: the checks go by the questions' text, which an export lacks")
+        return
     choices = {str(s.id): s.choices for log in run.locations for s in read_eval_log_sample_summaries(log)}
     samples = {a.id: Sample(a.question, choices.get(a.id), id=a.id, metadata=dict(a.groups)) for a in run.attempts}
     try:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..._cost.weights import LOCAL_PROVIDERS
 from ..json_types import EvaluationJson
 from ..report import Report
 from ..result import Result
@@ -12,6 +13,7 @@ from .experiment import SUFFIXES, Experiment, TaskOptions, Variant, experiment_o
 from .growth import reuse_statement
 from .pairs import absolute, make_plans
 from .pilots import pilot_of, pilot_statement
+from .plan import Request
 from .spending import spent_by, statement
 
 Given = str | os.PathLike[str] | Mapping[str, Any]
@@ -45,12 +47,13 @@ def run(*given: Given, **options: Any) -> Evaluation:
         options: The command's, such as `model`, `model_spec`, `budget`, `limit` or `temperature`. `task_args` takes
             the tasks' arguments, where a name such as `mmlu.fewshot` is for one task.
     """
-    typed = {name: value for name, value in options.items() if value is not None and value != ()}
+    typed = given_options(options)
     experiment, flags, scheduler = request_of(given, typed)
     plans = make_plans(experiment, flags)
     request = plans[0].request
-    with executor_for(scheduler, request.workers) as executor:
-        runs, problems, budget, reused = execute(plans, executor, request.budget)
+    with executor_for(scheduler, request.workers) as (executor, _):
+        by_plan, problems, budget, reused = execute(plans, executor, request.budget)
+    runs = list(by_plan.values())
     report = Report(runs, []) if runs else None
     pilot = pilot_of(runs, given, typed, request.budget) if len(runs) == len(plans) else None
     result: EvaluationJson = {
@@ -65,6 +68,10 @@ def run(*given: Given, **options: Any) -> Evaluation:
     return Evaluation(
         result, report, [*reuse_statement(reused), spent, *(pilot_statement(pilot, runs) if pilot else ())]
     )
+
+
+def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None and value != ()}
 
 
 def request_of(given: Sequence[Given], options: Mapping[str, Any]) -> tuple[Experiment, dict[str, Any], str | None]:
@@ -83,6 +90,9 @@ def request_of(given: Sequence[Given], options: Mapping[str, Any]) -> tuple[Expe
         }
     own = _variants(experiment.options, []) + experiment.variants
     experiment.variants = _variants(flags, own) or own or _variants(_from_variables(), [])
+    # Each worker would load its own copy of a local model, and work through the same examples.
+    is_local = any(variant.model.partition("/")[0] in LOCAL_PROVIDERS for variant in experiment.variants)
+    experiment.options.setdefault("workers", 1 if is_local else Request.workers)
     scheduler = experiment.options.pop("scheduler", None)
     return experiment, flags, flags.pop("scheduler", scheduler)
 

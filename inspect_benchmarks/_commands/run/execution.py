@@ -20,6 +20,7 @@ from ..._record.folding import runs_around
 from ..._record.run import Run
 from ...scorers._judge import JudgeSpec
 from ..regrade.scorer import advice_on
+from .gates import close
 from .growth import grow
 from .merging import merge
 from .plan import Plan
@@ -40,17 +41,18 @@ class _Conclusion(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    runs: list[Run]
+    runs: dict[Plan, Run]  # of the plans that have a finished sample
     problems: list[str]  # empty when the result is complete
     budget: Budget | None
     reused: list[Attempt]  # the answers that an earlier, smaller run had bought
 
 
 @contextlib.contextmanager
-def executor_for(scheduler: str | None, workers: int) -> Iterator[Executor]:
+def executor_for(scheduler: str | None, workers: int) -> Iterator[tuple[Executor, int]]:
+    """An executor, and how many shards it can run at once."""
     if scheduler is None:
         with ThreadPoolExecutor(workers) as executor:  # each thread only waits for its shard's process
-            yield executor
+            yield executor, workers
         return
     try:
         from distributed import Client
@@ -65,7 +67,8 @@ def executor_for(scheduler: str | None, workers: int) -> Iterator[Executor]:
     with client:
         if not client.nthreads():
             Console(stderr=True).print("The Dask cluster has no workers yet. Waiting for one; Ctrl-C gives up.")
-        yield client.get_executor(pure=False)
+            client.wait_for_workers(1)
+        yield client.get_executor(pure=False), sum(client.nthreads().values())
 
 
 def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) -> Outcome:
@@ -85,8 +88,10 @@ def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) ->
             rounds.run()
             _check_started(waiting)
         ends = {plan: _conclude(plan, rounds) if plan in waiting else _finished(plan, finished[plan]) for plan in plans}
+        if plans[0].stopping and not (rounds.held or rounds.interrupted):
+            ends = {plan: end._replace(run=close(plan, end.run)) for plan, end in ends.items()}
     said = [_summary(plan, end.problems, titled=len(plans) > 1) for plan, end in ends.items() if end.problems]
-    unfinished = [problem for plan, end in ends.items() if not plan.is_finished for problem in end.problems]
+    unfinished = [p for plan, end in ends.items() if not (plan.is_finished or plan.stopping) for p in end.problems]
     if rounds.held and budget and not rounds.interrupted:
         said.append(
             f"Stopped at the budget of {prices.dollars(budget.limit)}. "
@@ -96,7 +101,7 @@ def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) ->
         said += ["Run the same command again to resume."] if not all(plan.is_finished for plan in plans) else []
     elif unfinished and any(end.run for plan, end in ends.items() if not plan.is_finished):
         said.append("Every finished answer is kept. Once the cause is fixed, the same command resumes the run.")
-    return Outcome([end.run for end in ends.values() if end.run], said, budget, reused)
+    return Outcome({plan: end.run for plan, end in ends.items() if end.run}, said, budget, reused)
 
 
 def _summary(plan: Plan, problems: list[_Problem], titled: bool) -> str:
@@ -131,11 +136,11 @@ def _conclude(plan: Plan, rounds: Rounds) -> _Conclusion:
     if not (logs := list(filter(None, headers.values()))):
         return _Conclusion(None, problems or [_Problem("No question was asked, as the budget did not reach so far.")])
     try:
-        run = merge(plan, logs, complete=not failed)
+        run = merge(plan, logs, complete=not (failed or plan.stopping))
     except ShardSetError as error:
         unmerged = _Problem(f"The shards in {plan.log.with_suffix('.shards')} cannot be merged: {error}")
         return _Conclusion(None, [*problems, unmerged])
-    return _Conclusion(run, problems) if failed or not run else _finished(plan, run)
+    return _Conclusion(run, problems) if failed or not run or plan.stopping else _finished(plan, run)
 
 
 @contextlib.contextmanager
@@ -152,7 +157,8 @@ def _only_one(plan: Plan) -> Iterator[None]:
 
 def _problem(shard: Shard, header: EvalLog | None, rounds: Rounds) -> _Problem | None:
     name, future = f"Shard {shard.logs.name}", rounds.futures.get(shard)
-    if header and is_complete(header):
+    stop = stop_of(header) if header else None
+    if (header and is_complete(header)) or (stop and stop.code in ("decided", "waiting")):
         return None
     if future and not future.cancelled() and future.exception():
         return _Problem(f"{name} could not be run: {future.exception()!r}")

@@ -46,6 +46,7 @@ class Wanted(NamedTuple):
     any_order: bool  # as it is the whole task, with no seed given
     shuffle: int | None  # the order to take then, unless the run has one
     ids_of: Callable[[Extent], set[str]]
+    anew: bool = False  # whether only an unfinished run will do, as for a gate
 
     def covers(self, larger: Extent, smaller: Extent) -> bool:
         return larger.epochs >= smaller.epochs and self.ids_of(larger) >= self.ids_of(smaller)
@@ -110,10 +111,12 @@ class Folder(NamedTuple):
 
 def find_folder(log_dir: Path, name: str | None, title: str, identity: Identity, wanted: Wanted) -> Folder:
     """Nothing that is there is changed. A new run's folder is made."""
-    hashed = digest(identity.fixed)
-    log = log_dir / f"{(name or f'{title}_{hashed[:8]}').removesuffix('.eval')}.eval"
-    started = [p.with_suffix(".eval") for p in sorted(log_dir.glob("*.run")) if p.name.startswith(f"{title}_")]
+    hashed, prefix = digest(identity.fixed), name.removesuffix(".eval") if name else f"{title}_"
+    log = log_dir / f"{prefix if name else prefix + hashed[:8]}.eval"
+    started = [p.with_suffix(".eval") for p in sorted(log_dir.glob("*.run")) if p.name.startswith(prefix)]
     candidates = [log] if name else started
+    if wanted.anew:
+        candidates = [own for own in started if not is_merged(own)]
     if earlier := next(filter(identity.matches, candidates), None):
         header, plan = _any_header(earlier), _plan(earlier)
         extent = wanted.extent._replace(shuffle=plan.get("shuffle") or wanted.extent.shuffle)
@@ -121,7 +124,7 @@ def find_folder(log_dir: Path, name: str | None, title: str, identity: Identity,
     alike = {own: Extent.of(_plan(own)["extent"]) for own in candidates if _plan(own).get("identity") == hashed}
     if folder := _among(alike, wanted):
         return folder
-    if name and (_plan(log) or log.exists()):
+    if name and not wanted.anew and (_plan(log) or log.exists()):
         raise ValueError(
             f"{log} belongs to a run with {_differences(log, identity)}. Restore that, or choose another --name."
         )

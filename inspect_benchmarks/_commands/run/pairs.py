@@ -38,12 +38,7 @@ def make_plans(experiment: Experiment, flags: Mapping[str, Any]) -> list[Plan]:
     """Variant by variant. A flag overrides a task's option, that a variant's, and that the experiment's."""
     if not (experiment.tasks and experiment.variants):
         raise ValueError("run takes one task or more, and a model: pass --model, --model-spec or an experiment file.")
-    log_dir = str({"log_dir": os.environ.get("INSPECT_LOG_DIR", "logs"), **experiment.options, **flags}["log_dir"])
-    if "://" in log_dir:
-        raise ValueError("run takes a log folder on a local or shared file system.")
-    is_files = "log_dir" in experiment.options and "log_dir" not in flags
-    flags = dict(flags if experiment.folder.samefile(".") else _from_here(flags))
-    flags["log_dir"] = os.path.abspath(experiment.folder / log_dir if is_files else log_dir)
+    flags = dict(flags if experiment.folder.samefile(".") else _from_here(flags), log_dir=log_dir_of(experiment, flags))
     with contextlib.chdir(experiment.folder):
         tasks = list({task.spec: task for task in _tasks(experiment)}.values())
         requests = [_request(experiment, task, tasks, n, flags) for n in _distinct(experiment) for task in tasks]
@@ -52,6 +47,14 @@ def make_plans(experiment: Experiment, flags: Mapping[str, Any]) -> list[Plan]:
             with _placed(experiment, task.name):
                 plans.append(make_plan(request, plans[-len(tasks)].task if len(plans) >= len(tasks) else None))
     return list({plan.log: plan for plan in plans}.values())
+
+
+def log_dir_of(experiment: Experiment, flags: Mapping[str, Any]) -> str:
+    log_dir = str({"log_dir": os.environ.get("INSPECT_LOG_DIR", "logs"), **experiment.options, **flags}["log_dir"])
+    if "://" in log_dir:
+        raise ValueError("run takes a log folder on a local or shared file system.")
+    is_files = "log_dir" in experiment.options and "log_dir" not in flags
+    return os.path.abspath(experiment.folder / log_dir if is_files else log_dir)
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,17 +17,25 @@ from inspect_ai.util import AdaptiveConcurrency
 from pydantic import PositiveFloat, PositiveInt, ValidationError
 
 from ..._cost.weights import LOCAL_PROVIDERS, stamp_of
-from ..._manifest import LOG_FORMAT, RUN_NAME, WRITTEN_BY
+from ..._data.cache import write_atomically
+from ..._manifest import GATE, LOG_FORMAT, RUN_NAME, WRITTEN_BY
+from ..._metrics.sequential import Rule
 from ..._solvers.monitor import questions_hash
+from ...scorers._templates import digest
 from ..loading import build_task, task_spec
 from . import settings
 from .folders import Extent, Folder, Identity, Selection, Wanted, find_folder, is_merged, title_of
 from .shard import Shard
+from .stopping import IN_FLIGHT, IN_FLIGHT_BATCHED, Stopping
 
 FIXED_CONNECTIONS = 10  # Inspect's default, where they are not adaptive
 BUDGET_SEED = 42  # for a run that a budget may stop, which must then have asked a fair sample
 _NOT_SHARDABLE = ("no_log_samples", "run_config", "detach", "json_output")
 _DIVIDED = ("limit", "sample_id", "max_connections", "adaptive_connections", "max_samples")  # among the shards
+
+
+# A gate's rule for a task, from the run's options and its questions' ids in their order.
+Draw = Callable[[Task, Mapping[str, Any], list[str]], Rule]
 
 
 def _internal(default: Any) -> Any:
@@ -62,6 +70,7 @@ class Request:
     keywords: Mapping[str, Any] = _internal({})  # for `eval()`, unless `passed` has them too
     metadata: Mapping[str, Any] = _internal({})  # a variant's name and step
     variant: int = _internal(0)  # its place among the command's
+    draw: Draw | None = field(default=None, metadata={"option": False})  # for a gate
 
     @property
     def title(self) -> str:
@@ -79,6 +88,7 @@ class Plan:
     ids: list[str]  # of its questions, in their order
     unscored: bool
     request: Request
+    stopping: Stopping | None
 
     @property
     def model(self) -> str:
@@ -114,8 +124,16 @@ def make_plan(request: Request, built: Task | None = None) -> Plan:
     metadata, is_local = task.metadata or {}, request.model.partition("/")[0] in LOCAL_PROVIDERS
     if request.log_realtime is None:
         request = replace(request, log_realtime=bool(metadata["manifest"]["tools"]))
-    folder = _folder(request, command, options, task)
-    selection, order = folder.extent.selection, _order(task, folder.extent.shuffle)
+    if rule := request.draw(task, options, _order(task, options["sample_shuffle"])) if request.draw else None:
+        gate = {"margin": 100 * rule.margin, "questions": len(rule.ids), "rule_sha256": digest(rule)}
+        request, keywords = (
+            replace(request, metadata={**request.metadata, GATE: gate}),
+            keywords | {"sample_shuffle": None},
+        )
+    folder = _folder(request, command, options, task, rule)
+    stopping = _stopping(rule, folder, options) if rule else None
+    selection = folder.extent.selection
+    order = list(itertools.chain(*stopping.parts)) if stopping else _order(task, folder.extent.shuffle)
 
     def shard(notes: Path, part: Selection, index: int, count: int) -> Shard:
         own = [*_flags(sample_shuffle=folder.extent.shuffle), *_select(part), *_tuning(request, options, index, count)]
@@ -132,10 +150,13 @@ def make_plan(request: Request, built: Task | None = None) -> Plan:
             is_local=is_local,
             unlisted=(*prices, *([request.model] if is_local else [])),
             ledger=notes / "spent.txt",
+            stopping=folder.notes / "gate.json" if stopping else None,
         )
 
-    edges = itertools.pairwise(len(selection) * index // folder.shards for index in range(folder.shards + 1))
-    parts = [selection[start:end] for start, end in edges]
+    edges = [len(selection) * index // folder.shards for index in range(folder.shards + 1)]
+    if stopping:
+        edges = [0, *itertools.accumulate(map(len, stopping.parts))]
+    parts = [selection[start:end] for start, end in itertools.pairwise(edges)]
     return Plan(
         task=task,
         folder=folder,
@@ -143,14 +164,15 @@ def make_plan(request: Request, built: Task | None = None) -> Plan:
         parts=[_selected(order, part) for part in parts],
         trial=shard(folder.notes, selection[:1], 0, 1),
         prices=prices,
-        ids=_selected(order, selection),
+        ids=rule.ids if rule else _selected(order, selection),
         unscored=options.get("no_score", False),
         request=request,
+        stopping=stopping,
     )
 
 
-def _folder(request: Request, command: list[str], options: Mapping[str, Any], task: Task) -> Folder:
-    selection = _selection(task, options)
+def _folder(request: Request, command: list[str], options: Mapping[str, Any], task: Task, rule: Rule | None) -> Folder:
+    selection = range(len(rule.ids)) if rule else _selection(task, options)
     most = min(request.workers, len(selection), *filter(None, map(options.get, ("max_connections", "max_samples"))))
     _tuning(request, options, 0, most)  # refuses bad values before a folder is made
     is_whole = selection == range(len(task.dataset))
@@ -160,10 +182,21 @@ def _folder(request: Request, command: list[str], options: Mapping[str, Any], ta
         any_order=is_whole and "sample_shuffle" not in options,
         shuffle=BUDGET_SEED if request.budget else None,
         ids_of=lambda extent: set(_selected(_order(task, extent.shuffle), extent.selection)),
+        anew=rule is not None,
     )
     identity = _identity(command, {**options, "variant": dict(request.metadata)}, task, selection)
     title = title_of(task.name, request.title)
     return find_folder(Path(request.log_dir).absolute(), request.name, title, identity, wanted)
+
+
+def _stopping(rule: Rule, folder: Folder, options: Mapping[str, Any]) -> Stopping:
+    default = IN_FLIGHT_BATCHED if options.get("batch") else IN_FLIGHT
+    in_flight = options.get("max_samples") or options.get("max_connections") or default
+    stopping = Stopping(
+        rule, folder.extent.epochs, in_flight, [str(folder.notes / str(n)) for n in range(folder.shards)]
+    )
+    write_atomically(folder.notes / "gate.json", json.dumps(stopping).encode())
+    return stopping
 
 
 def _selected(order: list[str], part: Selection) -> list[str]:

@@ -15,14 +15,15 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from inspect_ai.log import RecoveryNotAvailable, read_eval_log, recover_eval_log
+from inspect_ai.log import RecoveryNotAvailable, read_eval_log, read_eval_log_sample_summaries, recover_eval_log
 from inspect_ai.model import ModelCost, ModelInfo, set_model_info
 
 from ..._collector import collect_rarely
 from ..._cost.budget import Budget, Costs, Ledger
 from ..._cost.journal import Journal
-from ..._inspect import SentBatches, Watchdog, model_info, resuming
+from ..._inspect import SentBatches, Watchdog, model_info, resuming, scheduling
 from ..._solvers.monitor import Preflight, ShardConfig
+from .stopping import GateScheduler, Stopping
 
 SECONDS_TO_WIND_DOWN = 120
 ARGUMENTS = "INSPECT_BENCHMARKS_SHARD"  # a variable, as a command line would show its keys to every user
@@ -43,6 +44,7 @@ class Step(NamedTuple):
     allowance: float
     costs: tuple[int, float, float]
     unlisted: list[str]  # models that Inspect's database may lack
+    stopping: str | None  # a gate's file
     resume: str | None = None  # the log to go on from
     finished: int = 0  # samples, by earlier starts
     preflight: Preflight | None = None
@@ -71,14 +73,16 @@ class Worker:
             try:
                 _inspect(step)
             finally:
-                self._report()
+                self._report(ended=True)
             if step.preflight and not ShardConfig.current.passed_preflight:
                 return
 
-    def _report(self) -> None:
+    def _report(self, ended: bool = False) -> None:
         # Not through Inspect's hooks: enabling any makes it queue every event, which costs a twentieth of a run.
         with self._reporting, contextlib.suppress(OSError):  # a full disk must not end the thread that can stop the run
             Path(self._step.progress).write_text(str(self._step.finished + Watchdog.samples_ended))
+            if ended:  # for the other shards of a gate, which must not wait for this one
+                os.utime(self._step.progress, (0, 0))
 
     def _watch(self, pipe: int) -> None:
         # The pipe closes when whoever started this process dies. An interrupt saves the finished samples.
@@ -105,10 +109,23 @@ def _inspect(step: Step) -> None:
     with contextlib.suppress(SystemExit):
         try:
             recover(step.resume)
-            with resuming(step.resume, step.metadata, _with_key(step.keywords)):
+            first, scheduler = _gated(step)
+            with resuming(step.resume, step.metadata, _with_key(step.keywords), first), scheduler:
                 entry_points(group="console_scripts")["inspect"].load()()
         except Exception as error:  # printed as Inspect would, and no reason to skip the next task
             sys.excepthook(type(error), error, error.__traceback__)
+
+
+def _gated(step: Step) -> tuple[list[str], contextlib.AbstractContextManager[None]]:
+    """For a gate, the order that gives each shard a range of the dataset, and this shard's scheduler."""
+    if not step.stopping:
+        return [], contextlib.nullcontext()
+    stopping = Stopping.read(Path(step.stopping))
+    first = [name for part in stopping.parts for name in part]
+    if step.preflight:
+        return first, contextlib.nullcontext()
+    logged = {(str(s.id), s.epoch) for s in read_eval_log_sample_summaries(step.resume)} if step.resume else set()
+    return first, scheduling(GateScheduler(stopping, Path(step.progress).parent, logged))
 
 
 def _with_key(keywords: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Run shards on an executor: all of them once or, under a budget, in rounds until it is used."""
+"""Run shards on an executor: all of them once or, under a budget or a gate, in rounds."""
 
 import contextlib
 import itertools
@@ -12,6 +12,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from ..._cost.budget import Budget
 from ..._migrations import stop_of
+from .gates import Gates
 from .plan import Plan
 from .shard import Shard, Share, is_complete, is_outdated, latest_log, run_shards
 from .sharing import Standing, share_out
@@ -33,10 +34,12 @@ class Rounds:
         self._done = dict.fromkeys(self._shards, 0)
         self._bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True))
         self._line = self._bar.add_task(f"{len(self._shards)} shards", total=sum(plan.attempts for plan in plans))
+        self._bar.update(self._line, visible=not any(plan.stopping for plan in plans))
         self.futures: dict[Shard, Future[None]] = {}
         self.stale: set[Shard] = set()
         self.held: set[Shard] = set()
         self.interrupted = False
+        self._gates = Gates([plan for plan in plans if plan.stopping])
 
     def run(self) -> None:
         for shard in self._shards:
@@ -47,7 +50,16 @@ class Rounds:
             if self._budget:
                 self._run_within(self._budget)
             else:
-                self._run_round(dict.fromkeys(self._shards, Share()))
+                self._run_freely()
+        self.held -= self._gates.settled
+
+    def _run_freely(self) -> None:
+        """A gate's shard stops when another is not running, and goes again for as long as that gets anywhere."""
+        shards, finished = self._shards, -1
+        while shards and not self.interrupted and finished < (finished := sum(self._done.values())):
+            self._run_round(dict.fromkeys(shards, Share()))
+            waiting = [shard for shard in shards if shard.stopping and _stop_code(shard) == "waiting"]
+            shards = [shard for shard in waiting if shard not in self._gates.settled]
 
     def _run_within(self, budget: Budget) -> None:
         """A shard that fails for any other reason than money has had its turn."""
@@ -63,6 +75,7 @@ class Rounds:
                 return
             self._run_round(shares)
             self.held = {shard for shard in waiting if shard not in shares or self._lacks_money(shard, budget)}
+            self.held -= self._gates.settled
             if self.interrupted or not self.held:
                 return
 
@@ -70,7 +83,7 @@ class Rounds:
         header = latest_log(shard)
         if shard in self.stale or not header:
             return budget.is_spent() and not (header and is_complete(header))
-        return bool((stop := stop_of(header)) and stop.code == "budget")
+        return _stop_code(shard) in ("budget", "waiting")
 
     def _run_round(self, shares: Mapping[Shard, Share]) -> None:
         """A job is one variant's Nth shard of each task. So it has no more shards at once than a pair has alone."""
@@ -79,6 +92,7 @@ class Rounds:
             for index, shard in enumerate(plan.shards):
                 if shard in shares:
                     jobs[plan.request.variant, index][shard] = shares[shard]
+        self._gates.begin_round(shares)
         before = {shard: set(shard.logs.glob("*.eval")) for shard in shares}
         for job in jobs.values():
             self.futures |= dict.fromkeys(job, self._executor.submit(run_shards, job, self._budget))
@@ -94,6 +108,7 @@ class Rounds:
                 with contextlib.suppress(OSError, ValueError):  # not there yet, or caught in mid-write
                     self._done[shard] = min(int(shard.progress.read_text()), shard.attempts)
             self._bar.update(self._line, completed=sum(self._done.values()))
+            self._gates.follow(self._bar)
             return bool(running)
         except KeyboardInterrupt:
             if self.interrupted:
@@ -118,6 +133,11 @@ def _shares(waiting: Mapping[Shard, Standing], budget: Budget, first: bool) -> d
         for (shard, standing), part in zip(waiting.items(), parts, strict=True)
         if part
     }
+
+
+def _stop_code(shard: Shard) -> str | None:
+    stop = stop_of(header) if (header := latest_log(shard)) else None
+    return stop.code if stop else None
 
 
 def _is_outdated(shard: Shard) -> bool:

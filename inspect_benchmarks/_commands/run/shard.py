@@ -41,6 +41,7 @@ class Shard:
     is_local: bool  # whether its process loads the model
     unlisted: tuple[str, ...]  # models that Inspect may not know: a local one, and those in --model-cost-config
     ledger: Path
+    stopping: Path | None  # a gate's file
 
     @property
     def output(self) -> Path:
@@ -99,7 +100,7 @@ def _next_step(shard: Shard, share: Share) -> Step | None:
         return step_of(shard, share)
     finished = sum(not sample.error for sample in read_eval_log_sample_summaries(latest.location))
     shard.progress.write_text(str(finished))
-    if is_complete(latest) and not is_outdated(latest):
+    if is_complete(latest) and not (is_outdated(latest) or shard.stopping):  # a gate's reports its results again
         return None
     return step_of(shard, share)._replace(resume=latest.location, finished=finished)
 
@@ -119,6 +120,7 @@ def step_of(shard: Shard, share: Share) -> Step:
         allowance=share.allowance,
         costs=share.costs,
         unlisted=list(shard.unlisted),
+        stopping=str(shard.stopping) if shard.stopping else None,
     )
 
 
