@@ -1,6 +1,6 @@
 """MMLU by log-probability beside lm-eval: the same numbers, and the cost of each as a whole process.
 
-All of it takes about 35 minutes of one core, most of them lm-eval's.
+Then a shuffled pilot beside the same questions in order. All of it takes up to an hour of one core.
 """
 
 import argparse
@@ -25,6 +25,11 @@ MODELS = {"smol": "HuggingFaceTB/SmolLM2-135M-Instruct", "gpt2": "openai-communi
 WORK = {"abstract_algebra": None, "management": None, "medical_genetics": None, "high_school_world_history": 4}
 ON_SERVER = {"management": None}
 TRIAL = {"abstract_algebra": 24}
+PILOTS = {
+    "eval": (BIN / "inspect", "eval", "inspect_benchmarks/mmlu", "--display=plain"),
+    "run": (BIN / "inspect-benchmarks", "run", "mmlu"),
+    "run-1": (BIN / "inspect-benchmarks", "run", "mmlu", "--workers=1"),
+}
 TOLERANCE = 0.001
 # One thread each: threads that spin while they wait for a shared core would be counted as work.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
@@ -143,29 +148,65 @@ def beside_server(local: Result, served: Result) -> None:
     row(len(served.logprobs), len(served.logprobs) - len(margins), f"{gap:.4f}", f"{max(margins, default=0):.4f}")
 
 
+def pilot(command: str, model: str, folder: Path, *options: str) -> Result:
+    logs = tempfile.mkdtemp(dir=folder, prefix=f"pilot-{command}-")
+    cost = measure(
+        *(*PILOTS[command], "-Tmethod=logprob", "-Tfewshot=5", f"-Tdataset_name={need_shared('data/mmlu/all')}"),
+        *(f"--model=checkpoint/{MODELS[model]}", "-Mdtype=float32", "-Mdevice=cpu", f"--log-dir={logs}", *options),
+        env=ONE_THREAD,
+    )
+    return read_result(cost, logs)
+
+
+def shuffled_beside_ordered(command: str, model: str, folder: Path, limit: int, cache_mb: float | None) -> bool:
+    cache = [f"-Mcache_mb={cache_mb}"] if cache_mb else []
+    shuffled = pilot(command, model, folder, *cache, "--sample-shuffle=42", f"--limit={limit}")
+    # `run` cuts the ids into shards as they are given, so each subject's must be together.
+    ordered = pilot(command, model, folder, *cache, f"--sample-id={','.join(sorted(shuffled.prompts))}")
+    subjects = {name.rpartition("-")[0] for name in shuffled.prompts}
+    gap, _ = agreement(shuffled, ordered)
+    costs = shuffled.cost, ordered.cost, f"{shuffled.cost.cpu / ordered.cost.cpu:.2f}"
+    row(command, model, len(shuffled.prompts), len(subjects), f"{gap:.6f}", *costs)
+    return gap <= TOLERANCE and shuffled.prompts == ordered.prompts
+
+
+def beside_lm_eval(bench: Bench, options: argparse.Namespace) -> list[bool]:
+    size, ours, agreed = options.batch_size or best_batch(bench), {}, []
+    counts = "Questions", "Same prompt", "Same letter"
+    header("Model", "Shots", *counts, "Largest gap", "Ours", "lm-eval", "Ratios: wall, CPU, memory")
+    for work in itertools.product(options.models, options.shots):
+        ours[work] = bench.ours(*work)
+        agreed.append(side_by_side(*work, ours[work], bench.theirs(*work, size)))
+    if options.served:
+        first = options.models[0], options.shots[0]
+        beside_server(ours[first], bench.ours(*first, options.served))
+    return agreed
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", type=Path, required=True, help="a virtual environment that has lm-eval[hf]==0.4.13")
+    parser.add_argument("--peer", type=Path, help="a virtual environment that has lm-eval[hf]==0.4.13, to run beside")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--shots", nargs="+", type=int, default=[5, 0])
     parser.add_argument("--batch-size", type=int, help="lm-eval's; by default the best of a short trial")
     parser.add_argument("--served", help="the first model on a server, as openai-api-completions/SERVICE/NAME")
     parser.add_argument("--keep", type=Path, help="a folder for the outputs; lm-eval's are reused from it, times too")
+    parser.add_argument("--pilots", nargs="*", choices=PILOTS, default=list(PILOTS), help="run-1 has one worker")
+    parser.add_argument("--limit", type=int, default=200, help="the questions in a pilot, which uses the first model")
+    parser.add_argument("--cache-mb", type=float, help="for the pilots; a small one stands in for a large model")
     options = parser.parse_args()
+    if options.served and not options.peer:
+        parser.error("--served needs --peer")
     for name in options.models:  # so that neither side's time includes a download
         snapshot_download(MODELS[name], allow_patterns=["*.json", "*.txt", "model.safetensors"])
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(options.peer.absolute(), (options.keep or Path(scratch)).absolute())
-        bench.folder.mkdir(parents=True, exist_ok=True)
-        size, ours, agreed = options.batch_size or best_batch(bench), {}, []
-        counts = "Questions", "Same prompt", "Same letter"
-        header("Model", "Shots", *counts, "Largest gap", "Ours", "lm-eval", "Ratios: wall, CPU, memory")
-        for work in itertools.product(options.models, options.shots):
-            ours[work] = bench.ours(*work)
-            agreed.append(side_by_side(*work, ours[work], bench.theirs(*work, size)))
-        if options.served:
-            first = options.models[0], options.shots[0]
-            beside_server(ours[first], bench.ours(*first, options.served))
+        folder = (options.keep or Path(scratch)).absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        agreed = beside_lm_eval(Bench(options.peer.absolute(), folder), options) if options.peer else []
+        if options.pilots:
+            header("Command", "Model", "Questions", "Subjects", "Largest gap", "Shuffled", "In order", "CPU ratio")
+        for command in options.pilots:
+            agreed.append(shuffled_beside_ordered(command, options.models[0], folder, options.limit, options.cache_mb))
     sys.exit(0 if all(agreed) else f"A prompt differs, or a log-probability by more than {TOLERANCE}.")
 
 

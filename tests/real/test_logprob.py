@@ -1,13 +1,15 @@
 """`method=logprob` on real models, beside one plain forward pass for each letter."""
 
 import functools
+import gc
 
 import pytest
 from inspect_ai.model import get_model
 
+from inspect_benchmarks import mmlu
 from inspect_benchmarks._inspect import loaded_by_hf
 
-from ..runs import cli, grades, metrics, reported
+from ..runs import cli, evaluate, grades, metrics, reported, write_rows
 from .tiny_models import ARCHITECTURES, by_prompt, plainly, run, tiny, torch, transformers
 
 
@@ -63,6 +65,85 @@ def test_each_subjects_examples_are_computed_once(passes):
     tiny()
     log = run(fewshot=5)
     assert sum(width > 400 for _, width in passes) == len({sample.metadata["subject"] for sample in log.samples}) == 4
+
+
+def test_a_shuffled_pilot_takes_as_few_tokens_as_its_questions_in_order(passes):
+    def scored(**options):
+        passes.clear()
+        task = mmlu("data", method="logprob", fewshot=5)
+        # One sample at a time, so that only the cache can help, and no batch is padded.
+        log = evaluate(task, "checkpoint/tiny", max_samples=1, **options)
+        return log, sum(rows * width for rows, width in passes)
+
+    tiny()
+    for split in ("test", "dev"):
+        rows = [
+            {"subject": f"s{subject}", "question": f"Which is {split} {n}?", "choices": list("wxyz"), "answer": "A"}
+            for subject in range(57)
+            for n in range(5)
+        ]
+        write_rows(f"data/{split}.jsonl", rows)
+    shuffled, tokens = scored(sample_shuffle=42, limit=80)
+    ordered, fewest = scored(sample_id=[sample.id for sample in shuffled.samples])
+    cramped, most = scored(sample_shuffle=42, limit=80, model_args={"cache_mb": 0.1})
+    assert tokens == fewest < most / 1.3
+    expected = {prompt: pytest.approx(logprobs, abs=1e-4) for prompt, logprobs in by_prompt(ordered).items()}
+    assert by_prompt(shuffled) == expected and by_prompt(cramped) == expected
+
+
+def row_of(subject, question=0):
+    """100 tokens of a subject's examples, which take 12,800 bytes in the tiny Llama, and two of a question."""
+    from inspect_benchmarks._logprob.checkpoint.tokens import Row
+
+    return Row((subject,) * 100 + (question, 1), shared=100, wanted={(101, 2)})
+
+
+def bytes_cached():
+    from inspect_benchmarks._logprob.checkpoint.forward import PrefixCache
+
+    layers = [layer for one in gc.get_objects() if type(one) is PrefixCache for layer in one.layers]
+    return sum(part.untyped_storage().nbytes() for layer in layers for part in (layer.keys, layer.values))
+
+
+def test_a_full_cache_keeps_to_its_size_and_drops_no_examples_that_are_waited_for(passes):
+    from inspect_benchmarks._logprob.checkpoint.forward import Forward
+
+    forward = Forward(tiny()[0], batch_tokens=1, cache_mb=0.03)
+    rows = [row_of(subject, question) for question in range(3) for subject in range(6)]
+    gc.collect()
+    before, sizes = bytes_cached(), []
+    while waiting := [row for row in rows if not row.done]:
+        forward.run_next(waiting)
+        sizes.append(bytes_cached() - before)
+    assert all(row.found for row in rows) and passes.count((1, 100)) == 6 and max(sizes) == 2 * 12_800
+
+
+def test_a_full_cache_makes_room_for_the_examples_that_most_rows_wait_for():
+    from inspect_benchmarks._logprob.checkpoint.forward import Forward
+
+    forward, rows = Forward(tiny()[0], cache_mb=0.001), [row_of(1), row_of(2), row_of(2, 1)]
+    forward.run_next(rows)
+    assert [bool(row.found) for row in rows] == [False, True, True]
+
+
+def test_the_cache_shrinks_when_memory_runs_out(passes):
+    from inspect_benchmarks._logprob.checkpoint.forward import Forward
+
+    forward = Forward(tiny()[0], cache_mb=0.03)
+    forward.run_next([row_of(1)])
+    passes.most = 0
+    forward.run_next([row_of(2)])
+    passes.most = 1
+    passes.clear()
+    for subject in (1, 2, 1):
+        forward.run_next([row_of(subject)])
+    assert passes.count((1, 100)) == 3
+
+
+@pytest.mark.parametrize("size", [0, -1, "2GB", True])
+def test_a_cache_size_that_is_no_size_is_refused(size):
+    with pytest.raises(ValueError, match="cache_mb must be a number above 0"):
+        get_model("checkpoint/tiny", cache_mb=size)
 
 
 def test_the_batch_shrinks_when_memory_runs_out(passes):

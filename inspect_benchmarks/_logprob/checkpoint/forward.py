@@ -3,6 +3,7 @@
 import inspect
 import logging
 import re
+from collections import Counter
 from typing import Any
 
 import torch
@@ -15,7 +16,7 @@ logger = logging.getLogger(__name__)
 CPU_BATCH_TOKENS = 768
 ACCELERATOR_BATCH_TOKENS = 16_384
 MOST_PADDING = 0.08  # as a share of a batch
-KEPT_PREFIX_TOKENS = 4096
+CACHE_MB = 2048
 
 
 class PrefixCache(DynamicCache):  # type: ignore[misc]
@@ -30,12 +31,18 @@ class PrefixCache(DynamicCache):  # type: ignore[misc]
         pairs = ((layer.keys, keys), (layer.values, values))
         return tuple(torch.cat([old.expand(len(new), -1, -1, -1), new], dim=-2) for old, new in pairs)
 
+    @property
+    def nbytes(self) -> int:
+        return sum(layer.keys.nbytes + layer.values.nbytes for layer in self.layers if layer.get_seq_length())
+
 
 class Forward:
-    def __init__(self, model: Any, batch_tokens: int | None = None) -> None:
+    def __init__(self, model: Any, batch_tokens: int | None = None, cache_mb: float | None = None) -> None:
         self._model = model
         self._parameters = inspect.signature(model.forward).parameters
         self._prefixes: dict[Tokens, PrefixCache] = {}  # the one last used comes last
+        self._cache_bytes = (cache_mb or CACHE_MB) * 2**20
+        self._token_bytes = 0  # until a prefix has been computed
         # Offloaded weights are on no device. The model then moves its input to wherever it computes.
         self._device = torch.device("cpu") if model.device.type == "meta" else model.device
         on_cpu = self._device.type == "cpu"
@@ -43,7 +50,7 @@ class Forward:
         self.shares_prefixes: bool | None = None  # until it has been tried
 
     def run_next(self, waiting: list[Row]) -> None:
-        """Work on the row that has waited longest, and on others like it. After a back-off, call again."""
+        """Work on one row, and on others like it. After a back-off, call again."""
         if not waiting:
             return
         if self.shares_prefixes is None and (row := next((row for row in waiting if row.shared), None)):
@@ -59,9 +66,18 @@ class Forward:
     def _prefix_of(self, row: Row) -> Tokens:
         return row.prefix if self.shares_prefixes else ()
 
+    def _fits(self, prefix: Tokens) -> bool:
+        tokens = sum(map(len, self._prefixes)) + len(prefix)
+        return prefix in self._prefixes or tokens * self._token_bytes <= self._cache_bytes
+
+    def _next_prefix(self, waiting: list[Row]) -> Tokens:
+        """The oldest that needs no room made, so that none is dropped while rows wait for it. Else the most wanted."""
+        counts = Counter(map(self._prefix_of, waiting))
+        return next(filter(self._fits, counts), max(counts, key=counts.__getitem__))
+
     def _batch(self, waiting: list[Row]) -> list[Row]:
-        first, prefix = waiting[0], self._prefix_of(waiting[0])
-        alike = [row for row in waiting[1:] if self._prefix_of(row) == prefix]
+        prefix = self._next_prefix(waiting)
+        first, *alike = [row for row in waiting if self._prefix_of(row) == prefix]
         batch = [first]
         for row in sorted(alike, key=lambda row: abs(len(row.tokens) - len(first.tokens))):
             lengths = [len(other.tokens) - len(prefix) for other in (*batch, row)]
@@ -77,6 +93,8 @@ class Forward:
         others = [prefix for prefix in self._prefixes if prefix != needed]
         for prefix in others:
             del self._prefixes[prefix]
+        if others:  # or they would fill the memory again
+            self._cache_bytes /= 2
         if len(batch) > 1:
             self.batch_tokens = len(batch) * (max(len(row.tokens) for row in batch) - len(needed)) // 2
             logger.warning(f"Out of memory. Going on with batches of at most {self.batch_tokens:,} tokens.")
@@ -104,10 +122,11 @@ class Forward:
 
     def _cache_of(self, prefix: Tokens) -> PrefixCache:
         if (cache := self._prefixes.pop(prefix, None)) is None:
-            while self._prefixes and sum(map(len, self._prefixes)) + len(prefix) > KEPT_PREFIX_TOKENS:
+            while self._prefixes and not self._fits(prefix):
                 del self._prefixes[next(iter(self._prefixes))]
             self._logits([prefix], [0], cache := PrefixCache())
             cache.complete = True
+            self._token_bytes = cache.nbytes // len(prefix)
         self._prefixes[prefix] = cache
         return cache
 

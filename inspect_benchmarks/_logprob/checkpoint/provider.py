@@ -31,9 +31,15 @@ class Scoring:
     """Answers what `request_for` asks, in the output's metadata. The model is loaded for the first request."""
 
     def __init__(
-        self, name: str, load: Callable[[], Loaded], add_bos_token: bool | None = None, batch_tokens: int | None = None
+        self,
+        name: str,
+        load: Callable[[], Loaded],
+        add_bos_token: bool | None = None,
+        batch_tokens: int | None = None,
+        cache_mb: float | None = None,
     ) -> None:
-        self._name, self._load, self._add_bos_token, self._batch_tokens = name, load, add_bos_token, batch_tokens
+        self._name, self._load, self._add_bos_token = name, load, add_bos_token
+        self._batch_tokens, self._cache_mb = batch_tokens, cache_mb
         self._parts: tuple[Encoder, Forward] | None = None
         self._load_error: str | None = None
         self._waiting: list[Row] = []
@@ -71,7 +77,8 @@ class Scoring:
             from .forward import Forward
 
             model, tokenizer = self._load()
-            self._parts = Encoder(model.config, tokenizer, self._add_bos_token), Forward(model, self._batch_tokens)
+            encoder = Encoder(model.config, tokenizer, self._add_bos_token)
+            self._parts = encoder, Forward(model, self._batch_tokens, self._cache_mb)
         except Exception as error:
             missing = isinstance(error, ModuleNotFoundError) and error.name in ("peft", "torch", "transformers")
             cause = 'it needs the `local` extra: pip install ".[local]"' if missing else " ".join(str(error).split())
@@ -111,6 +118,7 @@ class CheckpointAPI(ModelAPI):
         add_bos_token: bool | None = None,
         batch_tokens: int | None = None,
         tokenizer: str | None = None,
+        cache_mb: float | None = None,
         **model_args: Any,
     ) -> None:
         super().__init__(model_name, base_url, api_key, [], config or GenerateConfig())
@@ -118,13 +126,15 @@ class CheckpointAPI(ModelAPI):
             raise ValueError(f"add_bos_token must be true or false, not {add_bos_token!r}.")
         if batch_tokens is not None and not (type(batch_tokens) is int and batch_tokens > 0):
             raise ValueError(f"batch_tokens must be a whole number above 0, not {batch_tokens!r}.")
+        if cache_mb is not None and not (type(cache_mb) in (int, float) and cache_mb > 0):
+            raise ValueError(f"cache_mb must be a number above 0, not {cache_mb!r}.")
 
         def load() -> Loaded:
             from . import loading as _loading
 
             return _loading.load(model_name, tokenizer, device, add_bos_token, model_args)
 
-        self._new_scoring = functools.partial(Scoring, model_name, load, add_bos_token, batch_tokens)
+        self._new_scoring = functools.partial(Scoring, model_name, load, add_bos_token, batch_tokens, cache_mb)
         self._scoring, self._run_id = self._new_scoring(), ""
 
     def begin(self, run_id: str) -> None:
