@@ -55,6 +55,8 @@ def _call(command: str, *arguments: Any, **options: Any) -> Any:
 def _finish(result: Any, as_json: bool = False, text: str | None = None) -> NoReturn:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() or "COLUMNS" in os.environ else 200
     shown = json.dumps(result.to_dict(), indent=2) if as_json else text or result.to_text(width)
+    if not (as_json or text):  # click drops the style where there is no terminal
+        shown = re.sub(r"▸[\d.]+%", lambda score: click.style(score[0], bold=True), shown)
     click.echo(shown, nl=bool(shown) and not shown.endswith("\n"))
     for message in result.messages:
         _warn(message)
@@ -180,7 +182,10 @@ def gate(as_json: bool, markdown: bool, **options: Any) -> None:
 
 @main.command()
 @click.argument("logs", nargs=-1, required=True)
-@click.option("--output", "-o", required=True, metavar="FILE", help="The new file, which ends in .json.")
+@click.option("--output", "-o", metavar="FILE", help="The new .json file. With --hub, a .yaml file or a folder.")
+@click.option(
+    "--hub", is_flag=True, help="Write Hugging Face's evaluation results, to .eval_results/. Uploads nothing."
+)
 @_json
 def export(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Write runs to a file that can be shared, with no question, answer, reply, path or address.
@@ -201,6 +206,9 @@ def export(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @_markdown
 @click.option("--latex", is_flag=True, help="Print LaTeX, for a document that loads booktabs.")
+@click.option(
+    "--plain", is_flag=True, help="Print one table fit to publish: scores in the order given, and a short note."
+)
 @click.option("--html", metavar="FILE", help="Also write a self-contained page.")
 @click.option("--include-text", is_flag=True, help="Put questions and answers in the page. Do not share HLE's.")
 def report(
@@ -219,6 +227,8 @@ def report(
     from ._commands.html import write_page
 
     _one_format(json=as_json, csv=as_csv, markdown=markdown, latex=latex)
+    if options["plain"] and (as_json or as_csv):
+        raise click.UsageError("--plain goes with --latex, --markdown or the terminal.")
     if include_text and not html:
         raise click.UsageError("--include-text goes with --html.")
     result = _call("report", *logs, verified=verified_labels or verified, **options)

@@ -24,7 +24,7 @@ from ._data.rows import Columns
 from ._data.samples import Ids, Labels, fingerprint
 from ._data.source import SAMPLE, Published, Source
 from ._inspect import Watchdog, arguments_of, step_name, steps_of
-from ._manifest import LOG_FORMAT, NOTES, Manifest, display_name
+from ._manifest import LOG_FORMAT, NOTES, TITLE, Manifest, display_name
 from ._metrics.others import OPTIONAL
 from ._migrations import FIRST_MESSAGE_HASH, first_messages
 from ._solvers.monitor import Check, is_judged, start_run
@@ -64,7 +64,7 @@ class Data:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """What a benchmark measures. docs/own_benchmark.md shows how to write one.
+    """What a benchmark measures. docs/extending.md shows how to write one.
 
     Args:
         name: Runs with the same name share a column in a report.
@@ -130,6 +130,7 @@ class Benchmark:
         details: Mapping[str, Any] | None = None,
         checks: Sequence[Check] = (),
         tool_settings: Mapping[str, tuple[str, ...]] | None = None,
+        title: str | None = None,
         **options: Any,
     ) -> Task:
         """Build the task, with the scoring policy, the failure metrics and the manifest.
@@ -144,6 +145,7 @@ class Benchmark:
             details: Other facts for the log.
             checks: Called with the log's header before the first question. An error ends the run.
             tool_settings: Internal: the tools that some settings are for.
+            title: What reports call this data, in place of the benchmark's title and the file's name.
             options: For `Task`, such as `sandbox`. Its `metadata`, `tags` and `config` are merged with ours.
         """
         data = data if isinstance(data, Data) else _numbered(data)
@@ -166,7 +168,7 @@ class Benchmark:
         tags = _tags(data, protocol)
         metadata = (options.pop("metadata", None) or {}) | self._metadata(data, tags) | protocol | dict(details or {})
         metadata["default_judge"] = DEFAULT_JUDGE if is_judged(protocol) else None
-        metadata |= {"manifest": manifest.model_dump(mode="json"), FIRST_MESSAGE_HASH: older_hash}
+        metadata |= {"manifest": manifest.model_dump(mode="json"), FIRST_MESSAGE_HASH: older_hash, TITLE: title}
         defaults: dict[str, Any] = {
             "epochs": self.epochs if self.epochs > 1 else None,
             "headline_metric": HeadlineMetric(metric="accuracy_all"),
@@ -183,7 +185,7 @@ class Benchmark:
             early_stopping=watchdog,
             cleanup=watchdog.cleanup,
             version=self.version,
-            display_name=display_name(self.name, data.variant, tags),
+            display_name=display_name(title or self.name, data.variant, tags),
             tags=[*tags, *(options.pop("tags", None) or ())] or None,
             config=GenerateConfig(max_retries=MODEL_RETRIES).merge(options.pop("config", None) or GenerateConfig()),
             metadata={key: value for key, value in metadata.items() if value is not None},

@@ -30,7 +30,9 @@ from inspect_ai import eval
 from inspect_benchmarks import hle
 from inspect_benchmarks._data.scaling import fit_image
 from inspect_benchmarks.report import report
-from inspect_benchmarks.tools import Blocklist, _extraction, _python
+from inspect_benchmarks.tools import Blocklist
+from inspect_benchmarks.tools._sandbox import python as _python
+from inspect_benchmarks.tools._web import extraction as _extraction
 
 assert inspect_benchmarks.__file__.startswith(sys.prefix), inspect_benchmarks.__file__
 options = dict(model="{MODEL}", model_roles=dict(grader="{JUDGE}"), display="none", limit=7)

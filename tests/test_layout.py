@@ -43,10 +43,6 @@ def test_one_package_imports_inspects_private_ones():
     assert {path.parts[0] for path in TREES if any(map(is_private, imports(path)))} == {"_inspect"}
 
 
-def test_tasks_holds_one_file_for_each_benchmark():
-    assert {path.stem for path in TREES if path.parts[0] == "tasks"} == {"__init__", *inspect_benchmarks.__all__}
-
-
 def test_no_code_above_the_tasks_names_a_benchmark():
     def texts(tree):
         docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}

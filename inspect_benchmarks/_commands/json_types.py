@@ -110,6 +110,7 @@ class ProjectedCostJson(TypedDict):
 class IdentityJson(TypedDict):
     task: str
     variant: str | None
+    title: str
     model: str
     name: str
     epochs: int
@@ -329,6 +330,7 @@ class GradeJson(TypedDict):
 
 class ExportJson(TypedDict):
     output: str
+    files: list[str]
     runs: int
     attempts: int
 

@@ -10,6 +10,7 @@ from inspect_ai.util import registry_info
 
 from .._arguments import choice
 from .._inspect import PACKAGE, load_tasks, parse_arguments
+from ..benchmark import Benchmark
 
 
 def read_arguments(pairs: Sequence[str], file: str | None = None) -> dict[str, Any]:
@@ -30,6 +31,14 @@ def load_task(task: str | Task, arguments: Mapping[str, Any] | None) -> Task:
     return task
 
 
+def declaration_of(name: str) -> Benchmark | None:
+    """That of one of our own tasks."""
+    package = import_module(PACKAGE)
+    module = vars(import_module(getattr(package, name).__module__)) if name in package.__all__ else {}
+    found = (own for own in (*module.values(), *module.get("BENCHMARKS", ())) if isinstance(own, Benchmark))
+    return next((own for own in found if own.name == name), None)
+
+
 def task_spec(name: str) -> str:
     """The task is one of ours, or anything that `inspect eval` takes."""
     if re.search(r"[/@]|\.py$", ours := name.removeprefix(f"{PACKAGE}/")):
@@ -42,7 +51,7 @@ def build_task(spec: str, arguments: Mapping[str, Any]) -> Task:
     if len(tasks) != 1:
         raise ValueError(f"{spec} has {len(tasks)} tasks. Name each as FILE@TASK or PACKAGE/TASK.")
     if "manifest" not in (tasks[0].metadata or {}):
-        raise ValueError(f"{spec} is not made by a Benchmark. Use `inspect eval`, or see docs/own_benchmark.md.")
+        raise ValueError(f"{spec} is not made by a Benchmark. Use `inspect eval`, or build it with `Benchmark.task`.")
     valid = registry_info(tasks[0]).metadata["params"]
     if unknown := sorted(set(arguments) - set(valid)):
         raise ValueError(f"Unknown task argument {unknown[0]!r}. Valid ones: {', '.join(valid)}.")

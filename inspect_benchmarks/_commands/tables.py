@@ -13,6 +13,7 @@ from rich.text import Text
 
 from .json_types import HeadlineJson
 
+BOLD = "▸"
 IDS_SHOWN = 10
 NARROWEST_NAME = 20  # a longer name wraps before its table is split
 
@@ -22,6 +23,7 @@ class Table(NamedTuple):
     header: list[str]
     rows: list[list[str]]
     notes: tuple[str, ...] = ()
+    bold: frozenset[tuple[int, int]] = frozenset()  # cells, by row and column
 
 
 def percent(value: float | None) -> str:
@@ -71,7 +73,7 @@ def some_ids(ids: list[str]) -> str:
 def to_terminal(all_tables: Iterable[Table], width: int) -> str:
     output = io.StringIO()
     console = Console(file=output, width=width, color_system=None, force_jupyter=False)
-    for table, widths in (part for whole in all_tables for part in _fitted(whole, width)):
+    for table, widths in (part for whole in all_tables for part in _fitted(_marked(whole), width)):
         grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
         for position, (name, size) in enumerate(zip(table.header, widths, strict=True)):
             grid.add_column(Text(name), justify="right" if position else "left", overflow="fold", width=size)
@@ -80,6 +82,12 @@ def to_terminal(all_tables: Iterable[Table], width: int) -> str:
         console.print(Text(printable(table.title)), grid, *(Text(printable(n)) for n in table.notes), sep="\n")
         console.print()
     return "\n".join(line.rstrip() for line in output.getvalue().splitlines()).rstrip() + "\n"
+
+
+def _marked(table: Table) -> Table:
+    """A terminal's text may be piped, so a sign stands for bold."""
+    rows = [[BOLD * ((r, c) in table.bold) + cell for c, cell in enumerate(row)] for r, row in enumerate(table.rows)]
+    return table._replace(rows=rows, title=table.title + f" ({BOLD} is bold)" * bool(table.bold))
 
 
 def _fitted(table: Table, width: int) -> Iterator[tuple[Table, list[int]]]:
@@ -120,7 +128,10 @@ def to_markdown(all_tables: Iterable[Table]) -> str:
 
     parts = []
     for table in all_tables:
-        rows = [" | ".join(map(escaped, row)) for row in (table.header, *table.rows)]
+        rows = [
+            " | ".join(f"**{escaped(cell)}**" if (r, c) in table.bold else escaped(cell) for c, cell in enumerate(row))
+            for r, row in enumerate([table.header, *table.rows], -1)
+        ]
         rows.insert(1, " | ".join(["---"] + ["---:"] * (len(table.header) - 1)))
         parts += [
             f"### {escaped(table.title)}",

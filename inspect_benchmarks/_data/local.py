@@ -53,6 +53,7 @@ def read_folder(folder: Path, split: str, config: str | None, columns: Columns, 
     root = folder / config if config and (folder / config).is_dir() else folder
     splits = _files_by_split(root)
     names = _chosen(root, splits, split, config, required)
+    names = [name for name in names if Path(name).stem == config] or names  # one file among those of other configs
     if outside := next((root / name for name in names if not is_inside(root / name, folder)), None):
         raise DataError(f"{outside} is a link out of {folder}, to {outside.resolve()}. Put a copy in its place.")
     rows = ((_subject(name), row) for name in names for row in read_file(root / name, columns))

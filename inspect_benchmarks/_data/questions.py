@@ -1,5 +1,6 @@
 """The whole of each question in a dataset: a column that is plainly part of one is used, or refused by name."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,9 +24,10 @@ _IMAGE = (
     r"(?:question|option|choice)?[a-j]?(?:image|img|picture|photo|figure|diagram|chart|screenshot)s?\d*"
     r"(?:path|file|filename|name|url|link|base64|b64|bytes|data)?s?\d*"
 )
+_WRONG = r"(?:(?:incorrect|wrong)(?:answer|option|choice)|distractor)s?(?:\d*|[a-j])"
 _OPTION = (
     r"[a-k]|(?:answer|multiple|mc)?(?:option|opt|op|choice|alternative|candidate|ending)s?(?:[a-z]|\d+)?"
-    r"|answer(?:[a-k]|\d+)|(?:incorrect|wrong)(?:answer|option|choice)s?\d*|distractors?\d*"
+    rf"|answer(?:[a-k]|\d+)|{_WRONG}"
 )
 # Part of the question in some datasets, and a note or the source of the answer in others.
 _DOUBTFUL = (
@@ -38,7 +40,7 @@ _MARKED_KEY = re.compile(r"(?:^|\s)#### *(-?[\d.,/]*\d) *$", re.MULTILINE)
 
 
 def read_questions(source: Source, columns: Columns, *, images: bool = False) -> Iterator[Row]:
-    """The rows, each with any passage put before its question.
+    """The rows, each with any passage put before its question, and any columns of wrong answers made into options.
 
     Args:
         source: Where they are.
@@ -53,6 +55,9 @@ def read_questions(source: Source, columns: Columns, *, images: bool = False) ->
         filled = {header: cell for header, cell in others.items() if _items(cell)}
         _fill_answer(row, [cell for header in answers for cell in _take(filled, header)])
         _add_passages(row, _take(filled, _PASSAGE))
+        if "choices" in columns.headers and not _has_options(row):
+            _add_options(row, _take(others, _WRONG))
+            _take(filled, _WRONG)
         if images:
             row.fields["images"] = [image for cell in _take(filled, _IMAGE) for image in _items(cell)]
         _refuse_unused(row, filled)
@@ -89,6 +94,29 @@ def _add_passages(row: Row, cells: list[Any]) -> None:
         row.fields["question"] = "\n\n".join([*missing, row.text("question")])
 
 
+def _has_options(row: Row) -> bool:
+    return any(_items(row.fields.get(name)) for name in OPTION_HEADERS)
+
+
+def _add_options(row: Row, cells: list[Any]) -> None:
+    """From the right answer and cells of wrong ones, in an order that follows from the question alone."""
+    listed = (
+        parse_list(cell) if len(cells) == 1 and isinstance(cell, str) and cell[:1] == "[" else cell for cell in cells
+    )
+    items = (
+        item for own, cell in zip(listed, cells, strict=True) for item in (own if isinstance(own, list) else [cell])
+    )
+    if not (wrong := [text for item in items if (text := row.as_text(item, "wrong answer"))]):
+        return
+    options = [row.text("answer"), *wrong]
+    if row.file and options[0] in wrong:
+        raise row.error(f"the right answer {options[0][:60]!r} is also among the wrong ones. Change one of them.")
+    order = sorted(
+        range(len(options)), key=lambda n: hashlib.sha256(ascii([row.text("question"), n]).encode()).digest()
+    )
+    row.fields.update(choices=[options[n] for n in order], answer=chr(ord("A") + order.index(0)))
+
+
 def _refuse_unused(row: Row, cells: dict[str, Any]) -> None:
     """A cell that only repeats some of the question is no loss."""
     for header, cell in cells.items():
@@ -102,7 +130,7 @@ def _refuse_unused(row: Row, cells: dict[str, Any]) -> None:
 
 def write_out_options(rows: Sequence[Row]) -> None:
     """Where a row has options, list them below its question and in its field `listed`, and make its answer a letter."""
-    listing = [row for row in rows if any(_items(row.fields.get(name)) for name in OPTION_HEADERS)]
+    listing = list(filter(_has_options, rows))
     options = [options_of(row) for row in listing]
     for row, own, letter in zip(listing, options, answer_letters(listing, options), strict=True):
         question = row.text("question")

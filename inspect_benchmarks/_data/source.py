@@ -23,6 +23,7 @@ class Published:
     revision: str | None
     config: str | None = None
     csv: bool = False
+    hub_task: str | None = None  # its task's id in the Hub's evaluation results, if not the benchmark's name
 
 
 @dataclass(frozen=True)

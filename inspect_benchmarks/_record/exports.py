@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from .._metrics.attempt import Attempt
 from .costs import Spending
-from .logs import EXPORT, Exported, Log, ScoreNames, UnusableLog, damaged, manifest_of
+from .logs import EXPORT, Exported, Flags, Log, ScoreNames, UnusableLog, damaged, manifest_of
 from .run import Run
 from .settings import Settings
 
@@ -19,7 +19,7 @@ VERSION = 1
 class ExportedRun(BaseModel):
     header: dict[str, Any]  # the part of an Inspect log's that is read
     grade: str | None
-    flags: list[str]
+    flags: Flags
     settings: Settings
     spending: Spending
     attempts: list[dict[str, Any]]  # each without the fields that have their defaults
@@ -49,7 +49,10 @@ def export_text(runs: list[ExportedRun]) -> str:
     """JSON with one attempt on each line, so that a change shows well in version control."""
 
     def one(run: ExportedRun) -> str:
-        fields = run.model_dump(mode="json", exclude={"attempts"}) | {"spending": run.spending._asdict()}
+        fields = run.model_dump(mode="json", exclude={"attempts"}) | {
+            "flags": run.flags._asdict(),
+            "spending": run.spending._asdict(),
+        }
         attempts = ",\n".join(map(json.dumps, run.attempts))
         return f'{json.dumps(fields, indent=1)[:-2]},\n "attempts": [\n{attempts}\n]}}'
 

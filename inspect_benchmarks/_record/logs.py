@@ -129,10 +129,23 @@ class ScoreNames(NamedTuple):
         return (second.metadata if second else None) or {}
 
 
+class Flags(NamedTuple):
+    """Phrases that say what kind of run it was. The JSON has them all as `labels`."""
+
+    doubts: list[str]  # about its score
+    scope: list[str]  # which questions were chosen
+    method: list[str]  # where it is not the task's own
+    history: list[str]
+
+    @property
+    def labels(self) -> list[str]:
+        return [flag for own in self for flag in own]
+
+
 class Exported(NamedTuple):
     """What an export holds in place of the transcripts and the header that they are worked out from."""
 
-    flags: list[str]
+    flags: Flags
     settings: "Settings"
     spending: "Spending"
 

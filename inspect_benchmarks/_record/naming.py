@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from .._manifest import TITLE
 from .run import Run
 from .settings import Kind, hashed, kind_of
 
@@ -50,11 +51,12 @@ def unlike_setup(run: Run, peers: Sequence[Run], with_questions: bool = False) -
     """Likewise, for the settings that keep runs from being ranked together."""
 
     def setup(one: Run) -> dict[str, Any]:
-        own = one.settings.protocol | one.settings.as_run
-        if not with_questions:
-            return own
-        size = f"{len(one.selection):,}" if len(one.selection) < one.dataset_size else "all"
-        return own | one.settings.filters | {"questions": size, "questions_sha256": one.selection_hash}
+        questions = {
+            "filters": one.settings.filters,
+            "size": len(one.selection),
+            "questions_sha256": one.selection_hash,
+        }
+        return one.settings.protocol | one.settings.as_run | (questions if with_questions else {})
 
     return {key: setup(run).get(key) for key in differing_keys(list(map(setup, peers)))}
 
@@ -64,40 +66,47 @@ def peers_of(run: Run, runs: Sequence[Run]) -> list[Run]:
     return [other for other in runs if _kind(other, runs) == _kind(run, runs)]
 
 
-def _kind(run: Run, runs: Sequence[Run]) -> tuple[str, str]:
-    variant = run.variant
+def _kind(run: Run, runs: Sequence[Run]) -> tuple[str, str | None, str]:
+    """Its benchmark, the title that the user gave its data, and what else sets it apart."""
+    variant, title = run.variant, run.metadata.get(TITLE)
     if variant and run.log.exported:
         variant = next((own.variant for own in runs if not own.log.exported and is_same(own.variant, variant)), variant)
-    return run.benchmark, ", ".join(filter(None, [variant, "sample data" * run.is_sample_data]))
+    if variant and title and run.manifest.private:
+        variant = variant.partition(", ")[2]  # without the file's name
+    return run.benchmark, title, ", ".join(filter(None, [variant, "sample data" * run.is_sample_data]))
 
 
 class Title(NamedTuple):
     benchmark: str
     remarks: str = ""
     setup: str = ""
+    questions: str = ""  # only tells titles apart
 
-    def of(self, track: str | None) -> str:
-        parts = [self.benchmark, track, self.remarks and f"({self.remarks})", self.setup and f"[{self.setup}]"]
+    def of(self, track: str | None, scope: str = "") -> str:
+        remarks = ", ".join(filter(None, [self.remarks, scope]))
+        parts = [self.benchmark, track, remarks and f"({remarks})", self.setup and f"[{self.setup}]"]
         return " ".join(filter(None, parts))
 
 
 def titles_of(runs: Sequence[Run], with_questions: bool = True) -> list[Title]:
     """Each run's leaderboard. Runs that asked other questions cannot be ranked together, though they can be paired."""
     declared = {run.benchmark: run.manifest.title for run in runs if run.manifest.title}
-    titles = {run.benchmark: declared.get(run.benchmark, run.benchmark) for run in runs}
+    kinds = [_kind(run, runs) for run in runs]
+    titles = {(name, given): given or declared.get(name, name) for name, given, _ in kinds}
     uses = Counter(titles.values())
-    distinct = {name: title if uses[title] == 1 else name for name, title in titles.items()}
+    distinct = {key: title if uses[title] == 1 else " ".join(filter(None, key)) for key, title in titles.items()}
     setups = [unlike_setup(run, peers_of(run, runs), with_questions) for run in runs]
-    plain = [{key: value for key, value in setup.items() if not key.endswith("sha256")} for setup in setups]
+    # A leaderboard's title gives its filters and its size anyway.
+    every = [{key: value for key, value in setup.items() if key not in ("filters", "size")} for setup in setups]
+    plain = [{key: value for key, value in setup.items() if not key.endswith("sha256")} for setup in every]
+    scopes = [repr([setup.get("filters"), setup.get("size")]) for setup in setups]
 
     def titled(settings: list[dict[str, Any]]) -> list[Title]:
-        return [
-            Title(distinct[r.benchmark], _kind(r, runs)[1], describe(own))
-            for r, own in zip(runs, settings, strict=True)
-        ]
+        parts = zip(kinds, settings, scopes, strict=True)
+        return [Title(distinct[kind[:2]], kind[2], describe(own), scope) for kind, own, scope in parts]
 
     # Hashes are shown only where nothing else tells the runs apart.
-    return titled(plain) if len(set(titled(plain))) == len(set(titled(setups))) else titled(setups)
+    return titled(plain) if len(set(titled(plain))) == len(set(titled(every))) else titled(every)
 
 
 class Name(NamedTuple):

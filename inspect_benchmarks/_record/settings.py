@@ -11,7 +11,7 @@ from inspect_ai.model import GenerateConfig, ModelConfig
 
 from .. import _migrations
 from .._inspect import PACKAGE
-from .._manifest import GATE, IMPORTED, OWN_KEYS, RUN_NAME, UNLOGGED_COST, WRITTEN_BY
+from .._manifest import GATE, IMPORTED, OWN_KEYS, ROTATED, RUN_NAME, TITLE, UNLOGGED_COST, WRITTEN_BY
 from .._metrics.attempt import Attempts
 from ..scorers._judge import ROLE, JudgeSpec
 from ..scorers._policy import scorer_of
@@ -120,7 +120,7 @@ def grader_role(header: EvalLog) -> list[ModelConfig]:
 
 _BOOKKEEPING = (
     *("benchmark", "log_format", "manifest", "note", "regrades", "reviews", "default_judge"),
-    *(GATE, IMPORTED, OWN_KEYS, RUN_NAME, UNLOGGED_COST, WRITTEN_BY, _migrations.FIRST_MESSAGE_HASH),
+    *(GATE, IMPORTED, OWN_KEYS, ROTATED, RUN_NAME, TITLE, UNLOGGED_COST, WRITTEN_BY, _migrations.FIRST_MESSAGE_HASH),
 )
 
 

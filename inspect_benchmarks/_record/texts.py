@@ -16,6 +16,7 @@ AT_ONCE = 200
 class Text(NamedTuple):
     question: str
     options: list[str] | None
+    order: str | None  # their letters as they were shown, if in another order
     target: str
     answer: str | None
     reply: str
@@ -39,9 +40,11 @@ def texts_of(attempts: Iterable[Attempt]) -> dict[tuple[str, str, int], Text]:
 
 def _text(sample: EvalSample, names: ScoreNames) -> Text:
     grade = names.grade_of(sample)
+    order = ((grade.metadata if grade else None) or {}).get("order", "")
     return Text(
         question=question_text(sample.input),
         options=sample.choices,
+        order=order if list(order) != sorted(order) else None,
         target=sample.target if isinstance(sample.target, str) else ", ".join(sample.target),
         answer=grade.answer if grade else None,
         reply=sample.output.completion,

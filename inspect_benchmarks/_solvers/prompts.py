@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageSystem
-from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.solver import Choices, Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool
 
 from .._data.options import LETTERS, lettered
 from .._data.rows import Row
+from ..scorers._letter import SHOWN_OPTIONS
 from .images import fit_to_model
 
 
@@ -74,6 +75,25 @@ def list_options(system: str | None, preamble: Callable[[TaskState], str], endin
         return _with_system(state, system)
 
     return solve
+
+
+@solver
+def rotating(prompt: Solver) -> Solver:
+    """Move the options on by one place in each epoch, and then set the prompt."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        count = len(state.choices)
+        show_options(state, [(place - state.epoch + 1) % count for place in range(count)])
+        return await prompt(state, generate)
+
+    return solve
+
+
+def show_options(state: TaskState, order: Sequence[int]) -> None:
+    """Put the options in this order of their own places, and leave the scorer a note of it."""
+    shown = [(LETTERS[place], state.choices[place].value) for place in order]
+    state.choices = Choices([text for _, text in shown])
+    state.store.set(SHOWN_OPTIONS, shown)
 
 
 @solver

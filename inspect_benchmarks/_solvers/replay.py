@@ -10,12 +10,14 @@ from .._cost.meter import watch_sample
 from .._errors import without_surrogates
 from .._faults import Failure
 from ..scorers._replies import NO_REPLY
+from .prompts import show_options
 
 
 class Recorded(NamedTuple):
     text: str
     stop: StopReason = "unknown"
     logprobs: dict[str, float | None] | None = None  # of each option's letter, where the reply is the likeliest
+    order: tuple[int, ...] | None = None  # in which the options were shown, where the task has no one order
 
 
 @solver
@@ -28,6 +30,8 @@ def replay(recorded: Callable[[TaskState], Recorded | Failure]) -> Solver:
         if isinstance(reply, Failure):
             state.store.set(NO_REPLY, without_surrogates(str(reply)))
         else:
+            if reply.order:
+                show_options(state, reply.order)
             state.output = ModelOutput.from_content(state.model.name, without_surrogates(reply.text), reply.stop)
             state.output.metadata = {"logprobs": reply.logprobs} if reply.logprobs else None
             state.messages.append(state.output.message)

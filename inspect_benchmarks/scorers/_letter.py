@@ -16,6 +16,7 @@ from ._replies import Reply, read
 
 # In an output's metadata and a score's: each letter's log-probability, or None where it is known only to be lower.
 LOGPROBS = "logprobs"
+SHOWN_OPTIONS = "inspect_benchmarks:options"  # store key: each option's own letter and text, in the order shown
 
 
 @packaged_scorer([*score_metrics(), macro_accuracy(), categories()])
@@ -23,7 +24,8 @@ def chosen_letter() -> Scorer:
     """Compare the option that the reply commits to, or the submitted or likeliest letter, with the target's."""
 
     async def grade(state: TaskState, target: Target, reply: Reply) -> Score:
-        choices = [choice.value for choice in state.choices]
+        shown = state.store.get(SHOWN_OPTIONS)
+        choices = [text for _, text in shown] if shown else [choice.value for choice in state.choices]
         if not choices:
             raise ValueError(f"chosen_letter needs each sample's choices, and {state.sample_id} has none.")
         if logprobs := _logprobs(state):
@@ -36,6 +38,11 @@ def chosen_letter() -> Scorer:
             letter, read_by = reading or ("", "")
         if letter not in list(LETTERS[: len(choices)]):
             return unanswered(reply)
+        if shown:  # the answer is the option's own letter, which is the same in every epoch
+            order = "".join(own for own, _ in shown)
+            own = order[LETTERS.index(letter)]
+            explanation = f"It chose {letter} as it was shown, which is option {own}."
+            return graded(own == target.text, own, "letter", explanation, read_by=read_by, order=order)
         return graded(letter == target.text, letter, "tool" if reply.submitted else "letter", read_by=read_by)
 
     scorer = under_policy(grade)

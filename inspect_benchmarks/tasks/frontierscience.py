@@ -102,8 +102,9 @@ def frontierscience(
     judge_base_url: Text = None,
     judge_api_key_var: Text = None,
     judge_prompt: Names = None,
+    title: Text = None,
 ) -> Task:
-    """Answer expert-level physics, chemistry and biology problems.
+    """FrontierScience: answer expert-level physics, chemistry and biology problems.
 
     Args:
         dataset_name: A Hub id, a local file or folder, or `sample`.
@@ -119,6 +120,7 @@ def frontierscience(
         judge_base_url: An OpenAI-compatible endpoint that serves `judge_model`.
         judge_api_key_var: The name of the environment variable that holds the judge's key.
         judge_prompt: A template file, or one for each track.
+        title: What reports call the benchmark, for data of your own.
     """
     grading, templates = choice("grading", grading, GRADING), templates_of(judge_prompt) or None
     scorer = frontierscience_answer(
@@ -138,5 +140,6 @@ def frontierscience(
         prompt=instruct(system_prompt),
         scorer=scorer,
         protocol={"prompt_sha256": digest([system_prompt])},
+        title=title,
         headline_metric=HeadlineMetric(metric=f"{min(present)}_accuracy_all"),
     )

@@ -164,8 +164,9 @@ def hle(
     python_stateful: Flag = False,
     python_packages: Text = None,
     image_root: Text = None,
+    title: Text = None,
 ) -> Task:
-    """Answer each question with an explanation, an answer and a confidence.
+    """Humanity's Last Exam: answer each question with an explanation, an answer and a confidence.
 
     Args:
         dataset_name: A Hub id (also `cais/hle-diamond`, `cais/hle-rolling`), a local file or folder, or `sample`.
@@ -194,6 +195,7 @@ def hle(
         python_stateful: Keep the python tool's variables between calls.
         python_packages: More packages for the python tool's sandbox, such as `pandas,networkx`.
         image_root: A folder that a question file's images may come from, besides the file's own.
+        title: What reports call the benchmark, for data of your own.
     """
     revised = isinstance(verified, str) and choice("verified", verified, ("true", "false", "revised")) == "revised"
     template = judge_prompt and read_template(judge_prompt)
@@ -248,4 +250,5 @@ def hle(
         checks=kit.checks,
         tool_settings=kit.tool_settings if kit.blocklist else None,
         sandbox=kit.sandbox,
+        title=title,
     )

@@ -197,8 +197,9 @@ def mmlu(
     verified: Switch = False,
     method: Text = "generate",
     heading: Text = None,
+    title: Text = None,
 ) -> Task:
-    """Choose one of four options. There is no judge.
+    """MMLU: choose one of four options, in 57 subjects.
 
     Args:
         dataset_name: A Hub id, a local file or folder, or `sample`.
@@ -213,6 +214,7 @@ def mmlu(
         verified: Keep only the questions that MMLU-Redux 2.0 found sound: `true`, or the folder of a local copy.
         method: `generate` reads the letter from a reply. `logprob` takes the likeliest letter after raw text.
         heading: With `logprob`, the prompt's first line. `{subject}` stands for the subject.
+        title: What reports call the benchmark, for data of your own.
     """
     raw = choice("method", method or "generate", ("generate", logprob.METHOD)) == logprob.METHOD
     others = {"cot": cot, "submit_tool": submit_tool, "system_prompt": system_prompt} if raw else {"heading": heading}
@@ -237,4 +239,4 @@ def mmlu(
     else:
         parts = by_reply(data, dev, fewshot, system_prompt, cot, submit_tool)
     details = {"language": locale, "verified": (copy or REDUX.revision) if verified else None}
-    return MMLU.task(data, scorer=chosen_letter(), details=details, **parts)
+    return MMLU.task(data, scorer=chosen_letter(), details=details, title=title, **parts)

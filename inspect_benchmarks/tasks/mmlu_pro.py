@@ -79,8 +79,9 @@ def mmlu_pro(
     system_prompt: Text = None,
     category: Names = None,
     fewshot: Annotated[int, expecting("a whole number", 0, 5)] = 0,
+    title: Text = None,
 ) -> Task:
-    """Reason, then choose one of up to ten options. There is no judge, and a reply with no letter is wrong.
+    """MMLU-Pro: reason, then choose one of up to ten options.
 
     Args:
         dataset_name: A Hub id, a local file or folder, or `sample`.
@@ -89,6 +90,7 @@ def mmlu_pro(
         system_prompt: A system message.
         category: One category or a list, such as `math`.
         fewshot: How many examples to show with their reasoning, 0 to 5, from the same category's validation rows.
+        title: What reports call the benchmark, for data of your own.
     """
     source = MMLU_PRO.source(dataset_name, dataset_split, dataset_revision)
     if fewshot and source.split == "validation":
@@ -105,4 +107,5 @@ def mmlu_pro(
             "fewshot": fewshot,
             "prompt_sha256": digest([system_prompt, wording, fewshot, fingerprint(examples)]),
         },
+        title=title,
     )

@@ -20,7 +20,12 @@ PINS = {
     "cais/mmlu": "c30699e8356da336a370243923dbaf21066bb9fe",
     "openai/MMMLU": "325a01dc3e173cac1578df94120499aaca2e2504",
     "openai/frontierscience": "25ed67db7da8f4591484e764008ff585544f5a30",
-    "MathArena/aime_2025": "a" * 40,
+    "MathArena/aime_2025": "c94da77eb22bbd6439e62a323bec18493a421302",
+    "MathArena/aime_2026": "d2de22f3c656b4f56cf8981212186377d1e23bc3",
+    "MathArena/hmmt_feb_2026": "02fba4f74d8e68e73e66a02d540fd979c05c274c",
+    "MathArena/apex_2025": "ac8a641db12cc87be39e61ea89f2e04c80c5f2e7",
+    "Idavidrein/gpqa": "633f5ee89ab8ad4522a9f850766b73f62147ffdd",
+    "TIGER-Lab/MMLU-Pro": "527feea0afed1de15a8c115abf7be4c912123315",
     "MathArena/hmmt_feb_2025": "b" * 40,
 }
 LOAD = """
@@ -69,6 +74,31 @@ def translation(word):
     return file.getvalue().encode()
 
 
+def graduate_questions(count):
+    """In the columns of GPQA's file."""
+    rows = [
+        {
+            "Pre-Revision Question": "Earlier words?",
+            "Pre-Revision Correct Answer": "earlier",
+            "Pre-Revision Incorrect Answer 1": "earlier too",
+            "Question": f"Item {n}?",
+            "Correct Answer": f"right{n} \n",
+            **{f"Incorrect Answer {place}": text for place, text in enumerate(["None", "007", "wrong"], 1)},
+            "Explanation": "The secret working.",
+            "Question Writer": "writer",
+            "Subdomain": "Optics",
+            "High-level domain": ["Physics", "Biology"][n % 2],
+            "Record ID": f"rec{n}",
+            "Extra Revised Question": "",
+        }
+        for n in range(count)
+    ]
+    writer = csv.DictWriter(file := io.StringIO(), list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    return file.getvalue().encode()
+
+
 def problems(answer, **extra):
     rows = [{"problem_idx": n, "problem": "p {x}", "answer": answer, **extra} for n in (1, 2)]
     return {"data/train-00000-of-00001.parquet": parquet(rows)}
@@ -80,6 +110,10 @@ def published():
     splits = {f"all/{s}-00000-of-00001.parquet": mmlu_split(n, "" if n == 4 else "anatomy") for s, n in sizes.items()}
     classes = [
         {"id": f"{n:024x}", "Verified_Classes": c} for n, c in enumerate(["Revision subset", *["Gold subset"] * 2])
+    ]
+    ten_options = [
+        {"question_id": n, "question": "Which?", "options": list("abcdefghij"), "answer": "C", "category": "law"}
+        for n in (70, 71)
     ]
     science = {"problem": "p", "subject": "physics", "task_group_id": "g"}
     layouts = {
@@ -96,6 +130,15 @@ def published():
         "MathArena/apex-shortlist": (problems("n-1", source="s"), train),
         "MathArena/aime_2025": (problems(70, problem_type=["Algebra"]), train),
         "MathArena/hmmt_feb_2025": (problems(r"\frac{1}{2}", problem_type=["Algebra"]), train),
+        "MathArena/aime_2026": (problems(71), train),
+        "MathArena/hmmt_feb_2026": (problems(r"\frac{1}{3}"), train),
+        "MathArena/apex_2025": (problems("2n", source="s"), train),
+        "Idavidrein/gpqa": (
+            {"gpqa_diamond.csv": graduate_questions(3), "gpqa_main.csv": graduate_questions(5)},
+            {name: {"train": f"{name}.csv"} for name in ("gpqa_main", "gpqa_diamond")},
+            True,
+        ),
+        "TIGER-Lab/MMLU-Pro": ({"data/test-00000-of-00001.parquet": parquet(ten_options)}, test),
         "cais/mmlu": (
             splits,
             {"all": {split: f"all/{split}-*" for split in sizes}, "anatomy": {"test": "anatomy/test-*"}},

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas
 import pytest
 
-from inspect_benchmarks import Benchmark, apex_shortlist, frontierscience, hle, mmlu, mmlu_pro
+from inspect_benchmarks import Benchmark, apex_shortlist, frontierscience, gpqa_diamond, hle, mmlu, mmlu_pro
 from inspect_benchmarks.scorers import chosen_letter
 
 from ..images import picture
@@ -117,10 +117,28 @@ def test_options_are_refused_by_a_task_that_shows_none(task, columns):
         task(questions(1, **columns))
 
 
-@pytest.mark.parametrize("task", OPEN + CHOOSING)
-def test_columns_of_wrong_answers_are_refused_by_name(task):
+@pytest.mark.parametrize("task", [apex_shortlist, frontierscience])
+def test_columns_of_wrong_answers_are_refused_by_name_where_there_are_no_options(task):
     with pytest.raises(ValueError, match="the column 'Incorrect Answer 1'"):
         task(case("right_and_wrong_columns.csv"))
+
+
+@pytest.mark.parametrize("task", [*CHOOSING, gpqa_diamond, own])
+def test_columns_of_wrong_answers_become_options_in_a_seeded_order(task):
+    assert keys(task(case("right_and_wrong_columns.csv"))) == ["neon"]
+    data = questions(200, distractor1="None", distractor2="007", distractor3=lambda n: "" if n % 50 else "last")
+    built, again = task(data), task(data)
+    assert keys(built) == list(map(str, range(200))) and list(built.dataset) == list(again.dataset)
+    assert sorted(built.dataset[0].choices) == ["0", "007", "None", "last"] and len(built.dataset[1].choices) == 3
+    assert all(45 < [sample.target for sample in built.dataset].count(letter) < 90 for letter in "ABC")
+    assert keys(task(questions(1, incorrect_answers=["x", "y"]))) == ["0"]
+    with pytest.raises(ValueError, match="also among the wrong ones"):
+        task(questions(1, distractor1="0"))
+
+
+def test_hle_writes_such_options_out():
+    sample = hle(case("right_and_wrong_columns.csv")).dataset[0]
+    assert f"\n{sample.target}. neon" in sample.input
 
 
 def keys(task):

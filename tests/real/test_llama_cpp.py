@@ -6,6 +6,7 @@ import pytest
 from inspect_ai.model import GenerateConfig, get_model
 from inspect_ai.solver import generate
 
+import inspect_benchmarks
 from inspect_benchmarks import apex_shortlist, hle, mmlu
 
 from ..runs import evaluate, grades, metrics, questions, reported, write_rows
@@ -54,3 +55,10 @@ def test_a_judge_with_structured_output(llama, lab):
         "confidence",
     }
     assert (metrics(log)["ungraded"], metrics(log)["accuracy"]) == (0, marking["correct"] == "yes")
+
+
+@pytest.mark.parametrize("name", ["gpqa_diamond", "aime_2025", "aime_2026", "hmmt_feb_2026", "apex_2025"])
+def test_the_tasks_of_a_model_card(llama, name):
+    log = evaluate(getattr(inspect_benchmarks, name)("sample"), SERVED, limit=1, max_tokens=16, **GREEDY)
+    assert (log.status, reported()["attempts"], reported()["ungraded"]) == ("success", 4, 0)
+    assert all(sample.output.completion for sample in log.samples)

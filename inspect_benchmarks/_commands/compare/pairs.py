@@ -58,7 +58,7 @@ class Contender:
 
     @cached_property
     def flags(self) -> list[str]:
-        return flags_of(self.run)
+        return flags_of(self.run).labels
 
     def failures(self, among: set[str]) -> dict[str, float]:
         return self._failures if among == self.asked else failure_rates([a for a in self.attempts if a.id in among])

@@ -67,7 +67,8 @@ def lines(pair: PairJson) -> Iterator[str]:
     yield from (f"In {note}" for note in _points_notes(pair))
     yield f"A has {pair['wins']:,} wins, {pair['losses']:,} losses and {pair['ties']:,} ties"
     yield f"Left out: {pair['unpaired']:,} unpaired and {pair['ungraded']:,} ungraded questions"
-    if gaps := [gap for gap in pair["subject_gaps"][:GAPS_SHOWN] if gap["difference"]]:
+    gaps = [gap for gap in pair["subject_gaps"] if gap["difference"] and 1 < gap["pairs"] < pair["pairs"]][:GAPS_SHOWN]
+    if gaps:
         yield "Largest subject gaps (not tested for significance):"
         yield from (f"  {100 * gap['difference']:+6.1f}  {gap['subject']} (n={gap['pairs']})" for gap in gaps)
     yield from (f"A's {kind}: {some_ids(ids)}" for kind, ids in pair["flipped"].items() if ids)

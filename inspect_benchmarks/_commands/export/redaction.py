@@ -9,7 +9,7 @@ from typing import Any
 
 from ... import __all__ as own_tasks
 from ..._errors import RunStopped
-from ..._manifest import GATE, IMPORTED, LOG_FORMAT, RUN_NAME
+from ..._manifest import GATE, IMPORTED, LOG_FORMAT, RUN_NAME, TITLE
 from ..._metrics.attempt import UNREVIEWED, Attempt, by_question
 from ..._metrics.others import same_value
 from ..._record.exports import ExportedRun
@@ -30,11 +30,13 @@ _BLANK = Attempt("", 0, "ungraded", {})
 def redacted(run: Run) -> ExportedRun:
     reviewers = dict.fromkeys(label.reviewer for attempt in run.attempts for label in attempt.review.labels)
     aliases = {name: f"reviewer {number}" for number, name in enumerate(reviewers, 1)}
-    answers = _numbered_answers(run)
+    answers, flags = _numbered_answers(run), flags_of(run)
     return ExportedRun(
         header=_header(run),
         grade=run.log.names.grade,
-        flags=[re.sub(r"^(custom solver): .*", r"\1", flag) for flag in flags_of(run)],
+        flags=flags._replace(
+            method=[flag.partition(": ")[0] for flag in flags.method]
+        ),  # a solver is named by its file
         settings=_settings(run),
         spending=run.spending,
         attempts=[_attempt(attempt, run, aliases) | answers.get(attempt.key, {}) for attempt in run.attempts],
@@ -52,7 +54,7 @@ def _model(name: str) -> str:
 
 def _header(run: Run) -> dict[str, Any]:
     spec, latest, metadata = run.header.eval, run.latest.header.eval, run.metadata
-    kept = {key: metadata[key] for key in ("benchmark", "log_format", GATE, RUN_NAME) if key in metadata}
+    kept = {key: metadata[key] for key in ("benchmark", "log_format", GATE, RUN_NAME, TITLE) if key in metadata}
     if metadata:
         is_own = run.benchmark in own_tasks
         variant = run.variant and (run.variant if is_own and not run.manifest.private else hashed(run.variant))

@@ -10,7 +10,7 @@ from typing import Any
 from inspect_ai import Task, task_with
 
 from ..._inspect import arguments_of
-from ..._manifest import IMPORTED, UNKNOWN, Manifest
+from ..._manifest import IMPORTED, ROTATED, UNKNOWN, Manifest
 from ..._record.folding import find_runs
 from ..._solvers.replay import Recorded
 from ...scorers._judge import JudgeSpec
@@ -76,7 +76,7 @@ def grade(
     task = copy.copy(load_task(task, task_args))
     _check_judge(task, model, judge)
     read = reply_files(list(map(Path, files)))
-    joined = join(read_records(read, model), list(task.dataset))
+    joined = join(read_records(read, model), list(task.dataset), any_order=ROTATED in (task.metadata or {}))
     every = joined.attempts(joined.replies)
     attempts = joined.attempts(name for name, own in joined.replies.items() if own) if skip_missing else every
     origin = {

@@ -4,15 +4,16 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from inspect_ai.dataset import Sample
 
-from ..._data.options import lettered
+from ..._data.options import LETTERS, lettered
 from ..._data.rows import DataError
 from ..._faults import Failure
 from ..._metrics.attempt import question_text
 from ..._solvers.replay import Recorded
+from ...grading import read_choice
 from .records import Record
 
 MISSING = Failure(None, "The imported files hold no reply for this attempt.")
@@ -39,8 +40,9 @@ class Joined:
         }
 
 
-def join(records: Sequence[Record], samples: Sequence[Sample]) -> Joined:
-    questions = _Questions(samples)
+def join(records: Sequence[Record], samples: Sequence[Sample], any_order: bool = False) -> Joined:
+    """With `any_order`, a reply may have been shown the options in any order, and must say which."""
+    questions = _Questions(samples, any_order)
     own: dict[str, list[Record]] = {str(sample.id): [] for sample in samples}
     unknown = []
     matches = [(record, questions.matching(record)) for record in records]
@@ -49,7 +51,8 @@ def join(records: Sequence[Record], samples: Sequence[Sample]) -> Joined:
         # A reply to a question's twin, which a filter has left out of the task, is no further epoch.
         if found := [sample for sample in candidates if sample.id not in claimed or _agrees(record, sample)]:
             # A question that the dataset holds twice has its replies dealt out.
-            min((own[str(sample.id)] for sample in found), key=len).append(record)
+            sample = min(found, key=lambda sample: len(own[str(sample.id)]))
+            own[str(sample.id)].append(_with_order(record, sample) if any_order else record)
         else:
             unknown.append(record)
     _check_unknown(unknown, own)
@@ -96,7 +99,8 @@ def name_of(record: Record) -> str:
 
 
 class _Questions:
-    def __init__(self, samples: Sequence[Sample]) -> None:
+    def __init__(self, samples: Sequence[Sample], any_order: bool) -> None:
+        self._any_order = any_order
         self._by_id = {str(sample.id): sample for sample in samples}
         self._by_text: dict[str, list[Sample]] = defaultdict(list)
         for sample in samples:
@@ -112,8 +116,14 @@ class _Questions:
             found = [named]
         if not found and named and _has_lost_characters(record.question, question_text(named.input)):
             raise DataError(f"{record.place}: saving has turned characters into ?. Save the original again as UTF-8.")
+        if not (found or named) and self._any_order:  # a whole prompt, in another harness's words
+            asked = _plain(record.question)
+            found = max((own for text, own in self._by_text.items() if text in asked), key=_length, default=[])
         if record.options:
-            found = [sample for sample in found if not sample.choices or _options(sample) == _each(record.options)]
+            arranged = sorted if self._any_order else list
+            found = [
+                one for one in found if not one.choices or arranged(_options(one)) == arranged(_each(record.options))
+            ]
         found = [sample for sample in found if sample is named] or found
         found = [sample for sample in found if _in_subject(record, sample)] or found
         if len({(_options(sample), _pictured(sample)) for sample in found}) > 1:
@@ -121,12 +131,53 @@ class _Questions:
                 f"{record.place}: {len(found)} different questions have these words, such as {found[0].id} and "
                 f"{found[1].id}. Add an id column, or the options as `choices`."
             )
-        if found and _lists_other_options(record, found[0]):
+        if found and not self._any_order and _lists_other_options(record, found[0]):
             raise DataError(
                 f"{record.place}: the prompt does not list the options of {found[0].id} in the task's order, so the "
                 "reply's letter would mean another option. Pass the questions as they were asked, with -T dataset_name."
             )
         return found
+
+
+def _length(samples: Sequence[Sample]) -> int:
+    return len(question_text(samples[0].input))
+
+
+def _with_order(record: Record, sample: Sample) -> Record:
+    """The reply with the order in which it was shown the options, unless it means the same option in any."""
+    options = list(_options(sample))
+    if not isinstance(record.reply, Recorded):
+        return record
+    shown = list(_each(record.options)) or _listed_in(_plain(record.prompt), options)
+    if not shown:
+        if _chosen(record.reply.text, options) != _chosen(record.reply.text, options[1:] + options[:1]):
+            raise DataError(
+                f"{record.place}: this task's options have no fixed order, so the reply's letter names none. Add the "
+                "whole `prompt` to each row, or the options as they were shown, as `choices`."
+            )
+        shown = options
+    order: list[int] = []
+    for text in shown:
+        order.append(next(place for place, own in enumerate(options) if own == text and place not in order))
+    return replace(record, reply=record.reply._replace(order=tuple(order)))
+
+
+def _chosen(reply: str, options: list[str]) -> str | None:
+    letter = read_choice(reply, options)
+    return letter and options[LETTERS.index(letter)]
+
+
+def _listed_in(prompt: str, options: Sequence[str]) -> list[str]:
+    """The options in the order in which a prompt letters them, or none if it does not letter each."""
+    shown = []
+    for letter in LETTERS[: len(options)]:
+        matches = [
+            (match.start(), len(text), text)
+            for text in options
+            for match in re.finditer(rf"(?<!\w){letter}[.):\]] ?{re.escape(text)}(?!\w)", prompt)
+        ]
+        shown += [max(matches)[2]] if matches else []
+    return shown if sorted(shown) == sorted(options) else []
 
 
 def _overlap(asked: str, written: str) -> bool:

@@ -1,14 +1,15 @@
 """Summarise logs: what the scores are, how sure they are, and what went wrong."""
 
+import functools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from inspect_ai.log import EvalLog
 
 from ..._metrics.attempt import Attempt, grouped
 from ..._record.folding import find_runs
-from ..._record.logs import LogSource
+from ..._record.logs import LogSource, location
 from ..._record.naming import names_of, titles_of
 from ..._record.run import Run
 from ..._record.texts import texts_of
@@ -17,6 +18,7 @@ from ..result import Result
 from ..tables import Table, to_markdown, to_terminal
 from . import latex, page, suspects, text
 from .leaderboards import leaderboards_of
+from .plain import plain_of
 from .scores import run_json
 from .verified import add_verified
 
@@ -42,7 +44,9 @@ class Report(Result[ReportJson]):
         verified: bool | str = False,
         names: Mapping[str, str] | None = None,
         suspect_keys: bool = False,
+        plain: Callable[[Run], int] | None = None,
     ) -> None:
+        """With `plain`, the tables are plain, and the runs are in the order of that key."""
         titles = titles_of(runs)
         named = names_of(runs, titles, names)
         summaries = [run_json(run, str(name), runs, by) for run, name in zip(runs, named, strict=True)]
@@ -53,6 +57,10 @@ class Report(Result[ReportJson]):
             self._json["suspect_keys"] = suspects.suspect_keys(runs)
         self._runs, self._by, self._leaderboards = runs, by, leaderboards_of(runs, summaries, titles, named)
 
+        self._plain = None
+        if plain:
+            self._plain = plain_of(leaderboards_of(runs, summaries, titles, named, order=plain))
+
     def to_text(self, width: int = 200) -> str:
         return to_terminal(self._tables(), width)
 
@@ -60,13 +68,13 @@ class Report(Result[ReportJson]):
         return to_markdown(self._tables())
 
     def _tables(self) -> Iterator[Table]:
-        yield from text.tables(self._leaderboards, self._by)
+        yield from [self._plain.table()] if self._plain else text.tables(self._leaderboards, self._by)
         if "suspect_keys" in self._json:
             yield suspects.suspects_table(self._json["suspect_keys"])
 
     def to_latex(self) -> str:
         """Tables with notes, for a document that loads booktabs."""
-        return latex.to_latex(self._leaderboards, self._by)
+        return latex.plain_latex(self._plain) if self._plain else latex.to_latex(self._leaderboards, self._by)
 
     def to_csv(self) -> str:
         return text.to_csv(self._leaderboards)
@@ -103,6 +111,7 @@ def report(
     verified: bool | str | os.PathLike[str] = False,
     names: Mapping[str, str] | None = None,
     suspect_keys: bool = False,
+    plain: bool = False,
 ) -> Report:
     """Summarise log files, folders of them, or what `eval()` returned.
 
@@ -113,13 +122,15 @@ def report(
             They come from the Hub, or from the local copy that this names.
         names: What to call each model or log, in tables and on the page.
         suspect_keys: Also list the questions on which three or more models agree on another answer than the key.
+        plain: Make the text, Markdown and LaTeX one table fit to print, in the order of `logs`.
 
     Raises:
         ValueError: No log is usable. The message says why, for each.
     """
-    runs, skipped = find_runs(
-        one for log in logs for one in ([log] if isinstance(log, str | os.PathLike | EvalLog) else log)
-    )
+    sources = [one for log in logs for one in ([log] if isinstance(log, str | os.PathLike | EvalLog) else log)]
+    runs, skipped = find_runs(sources)
+    if plain and by:
+        raise ValueError("A plain table has no breakdown. Leave out --plain or --by.")
     if not runs:
         raise ValueError("\n".join(["There is no run to report.", *skipped]))
     if by and not any(grouped(run.attempts, by) for run in runs):
@@ -127,9 +138,15 @@ def report(
         raise ValueError(
             f"No sample in these logs has a {by}. They can be broken down by: {', '.join(present) or 'nothing'}."
         )
-    return Report(
-        runs, skipped, by, verified if isinstance(verified, bool) else os.fspath(verified), names, suspect_keys
-    )
+    checks = verified if isinstance(verified, bool) else os.fspath(verified)
+    return Report(runs, skipped, by, checks, names, suspect_keys, functools.partial(_place, sources) if plain else None)
+
+
+def _place(sources: list[LogSource], run: Run) -> int:
+    """That of the first source which holds the run."""
+    paths = [path.rstrip("/") if "://" in path else os.path.abspath(path) for path in map(location, sources)]
+    holding = (n for n, path in enumerate(paths) if any(f"{own}/".startswith(f"{path}/") for own in run.locations))
+    return next(holding, len(paths))
 
 
 def _row(run: Run, attempt: Attempt) -> dict[str, Any]:

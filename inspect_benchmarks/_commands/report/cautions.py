@@ -5,13 +5,18 @@ from ..._record.run import Run
 from ..json_types import ReviewedJson, ReviewersJson, RunJson, ScoresJson, TrackJson
 from ..tables import percent, some_ids, with_interval
 
+NOT_SHUFFLED = "not shuffled, so these questions are no fair sample: use --limit with --sample-shuffle SEED"
 MOST_UNANSWERED = 0.1  # beyond this share, the prompt or the reader is more likely at fault than the model
 
 
 def warnings_of(scores: TrackJson, run: Run) -> list[str]:
+    """As the JSON has them. A table says of a deliberate limit that it is no fair sample once, for its column."""
+    return doubts_of(scores, run) + [NOT_SHUFFLED] * (run.is_limited and not run.is_shuffled)
+
+
+def doubts_of(scores: TrackJson, run: Run) -> list[str]:
     said = [*_failure_warnings(scores, run), *_data_warnings(run)]
-    if (run.is_limited or run.stop_code == "budget") and not run.is_shuffled:
-        said.append("not shuffled, so these questions are no fair sample: use --limit with --sample-shuffle SEED")
+    said += [NOT_SHUFFLED] * (run.stop_code == "budget" and not run.is_shuffled)
     return said + review_warnings(scores.get("reviewed"), scores.get("reviewers"))
 
 

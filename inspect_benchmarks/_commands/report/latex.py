@@ -7,8 +7,10 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..tables import headline_text, percent, printable
-from .leaderboards import Entry, Leaderboards, by_name, shared_settings
+from ..tables import Table, headline_text, percent, printable
+from .leaderboards import Entry, Leaderboards, by_name, groups_of, sampling_note, shared_settings
+from .plain import Plain
+from .text import costs
 
 SIDE_BY_SIDE = 2  # with more columns than this, an interval goes under its score
 MOST_COLUMNS = 5
@@ -16,6 +18,7 @@ MOST_LINES = 40  # a float that is taller than its page loses its last notes
 LONG_WORD = 14
 NOTE_LINE = 110  # characters
 _PREAMBLE = r"% Needs \usepackage{booktabs}"
+_CAPTION = r"Accuracy in percent, with 95\% intervals over questions."
 _SPELLED = {
     **{character: rf"\{character}" for character in "#$%&_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
@@ -33,7 +36,35 @@ def to_latex(leaderboards: Leaderboards, by: str | None) -> str:
     tables = [table for part in parts for table in _tables(part, _only(rows, part))]
     if by:
         tables += [table for title in titles for table in _breakdown(title, leaderboards[title], by)]
+    if any(entry.scores["cost"] is not None or entry.money for entries in leaderboards.values() for entry in entries):
+        tables += [part for table in costs(leaderboards) for part in _costs(table)]
     return "\n\n".join([_PREAMBLE, *tables]) + "\n"
+
+
+def plain_latex(plain: Plain) -> str:
+    tables, names = [], list(plain.rows)
+    for left, top in itertools.product(
+        range(0, len(plain.titles), MOST_COLUMNS), range(0, len(names), MOST_LINES // 3)
+    ):
+        titles = plain.titles[left : left + MOST_COLUMNS]
+
+        def cell(entry: Entry | None, stacked: bool = len(titles) > SIDE_BY_SIDE) -> str:
+            star = r"\textsuperscript{*}" if entry and entry.cautions else ""
+            return _cell(headline_text(entry.headline), star, stacked, entry in plain.best) if entry else "--"
+
+        body = [
+            [_name(name), *map(cell, map(plain.rows[name].get, titles))] for name in names[top : top + MOST_LINES // 3]
+        ]
+        notes = [escaped(plain.note), *(rf"\textsuperscript{{*}}{escaped(caution)}" for caution in plain.cautions)]
+        tables.append(_table(_CAPTION, ["Model", *titles], body, list(filter(None, notes))))
+    return "\n\n".join([_PREAMBLE, *tables]) + "\n"
+
+
+def _costs(table: Table) -> Iterator[str]:
+    for top in range(0, len(table.rows), MOST_LINES // 4):
+        rows = table.rows[top : top + MOST_LINES // 4]
+        notes = [escaped(f"{note}.") for note in table.notes if any(note.startswith(f"{row[0]}: ") for row in rows)]
+        yield _table("Tokens and cost.", ["Model", "Tokens", "Cost"], [list(map(_name, row)) for row in rows], notes)
 
 
 def _only(rows: Rows, titles: list[str]) -> Rows:
@@ -60,7 +91,7 @@ def _tables(titles: list[str], rows: Rows) -> Iterator[str]:
         for half in (items[: len(items) // 2], items[len(items) // 2 :]):
             yield from _tables(titles, dict(half))
     else:
-        yield _table(r"Accuracy in percent, with 95\% intervals over questions.", ["Model", *titles], body, notes)
+        yield _table(_CAPTION, ["Model", *titles], body, notes)
 
 
 def _marked(entry: Entry, marks: dict[str, str], stacked: bool) -> str:
@@ -68,8 +99,9 @@ def _marked(entry: Entry, marks: dict[str, str], stacked: bool) -> str:
     return _cell(headline_text(entry.headline), mark, stacked)
 
 
-def _cell(text: str, mark: str, stacked: bool) -> str:
+def _cell(text: str, mark: str, stacked: bool, bold: bool = False) -> str:
     score, _, interval = text.replace("%", "").replace("–", "--").partition(" ")
+    score = rf"\textbf{{{score}}}" if bold else score
     between = r"\par" if stacked else " "
     return score + mark + (rf"{between}{{\scriptsize {interval.replace(' ', '~')}}}" if interval else "")
 
@@ -80,7 +112,7 @@ def _about(entries: list[Entry]) -> str:
     common = [detail for detail in details[entries[0].name] if all(detail in own for own in details.values())]
     others = {name: [detail for detail in own if detail not in common] for name, own in details.items()}
     sentences = [f"{name}: {'; '.join(own)}." for name, own in others.items() if own]
-    return " ".join(["; ".join([*common, shared_settings(entries)]) + ".", *sentences])
+    return " ".join(["; ".join([*common, shared_settings(entries), *sampling_note(entries)]) + ".", *sentences])
 
 
 def _details(entry: Entry) -> list[str]:
@@ -91,8 +123,7 @@ def _details(entry: Entry) -> list[str]:
 
 
 def _breakdown(title: str, entries: list[Entry], by: str) -> Iterator[str]:
-    groups = sorted({name for entry in entries for name in entry.scores.get("by", {})})
-    height = MOST_LINES // 3
+    groups, height = groups_of(entries), MOST_LINES // 3
     for left, top in itertools.product(range(0, len(entries), MOST_COLUMNS), range(0, len(groups), height)):
         part = entries[left : left + MOST_COLUMNS]
         body = []

@@ -1,19 +1,20 @@
 """Arrange runs into leaderboards: one for each benchmark, variant, track, set of questions and way of running it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ..._metrics.attempt import Attempt
+from ..._record.logs import Flags
 from ..._record.naming import Name, Title, describe, unlike_asking
 from ..._record.run import Run
 from ..._record.settings import without_secrets
 from ..flags import flags_of
 from ..json_types import HeadlineJson, RunJson, TrackJson
 from ..tables import percent
-from .cautions import money_remarks, remarks_of, warnings_of
+from .cautions import NOT_SHUFFLED, doubts_of, money_remarks, remarks_of, warnings_of
 
 
 @dataclass(eq=False)
@@ -26,6 +27,7 @@ class Entry:
     summary: RunJson
     track: str | None
     unlike: dict[str, Any]  # how it was asked, where the leaderboard's runs differ in that
+    place: int = 0  # in the order that the user gave, where that is kept
 
     @property
     def scores(self) -> TrackJson:
@@ -48,23 +50,33 @@ class Entry:
         return warnings_of(self.scores, self.run) if self.track else self.summary["warnings"]
 
     @cached_property
-    def cautions(self) -> list[str]:
-        """What must be read before the score is quoted."""
-        size = self.run.manifest.track_sizes.get(self.track) if self.track else self.run.dataset_size
-        asked = f"{self.scores['questions']:,}{f' of {size:,}' if size else ''} questions"
-        flags = flags_of(self.run, partial=asked if self.run.is_limited else "partial")
-        ungraded = [f"{percent(self.scores['ungraded'])} ungraded"] if self.scores["ungraded"] else []
-        unlike = [f"unlike other runs here: {describe(self.unlike)}"] if self.unlike else []
-        return [*flags, *ungraded, *self.warnings, *unlike]
+    def flags(self) -> Flags:
+        return flags_of(self.run)
 
-    @property
-    def is_flagged(self) -> bool:
-        """Sample data is said in the title."""
-        return len(self.cautions) > self.run.is_sample_data
+    @cached_property
+    def cautions(self) -> list[str]:
+        """What puts the score in doubt. It is starred if there is any."""
+        ungraded = [f"{percent(self.scores['ungraded'])} ungraded"] if self.scores["ungraded"] else []
+        return [*self.flags.doubts, *ungraded, *doubts_of(self.scores, self.run)]
 
     @property
     def remarks(self) -> list[str]:
-        return remarks_of(self.scores, self.summary, self.run) + money_remarks(self.scores, self.summary)
+        unlike = [f"unlike other runs here: {describe(self.unlike)}"] if self.unlike else []
+        return [*self.flags.method, *self.flags.history, *remarks_of(self.scores, self.summary, self.run), *unlike]
+
+    @property
+    def money(self) -> list[str]:
+        return money_remarks(self.scores, self.summary)
+
+    @property
+    def scope(self) -> str:
+        """Which questions were chosen, if not all. It is the same for every run of a leaderboard."""
+        run, said = self.run, [describe(self.run.settings.filters)]
+        if len(run.selection) < run.dataset_size:
+            size = run.manifest.track_sizes.get(self.track) if self.track else run.dataset_size
+            asked = self.scores["questions"] if self.track else len(run.selection)
+            said.append(f"{asked:,}{f' of {size:,}' if size else ''} questions")
+        return ", ".join(filter(None, said))
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -80,18 +92,27 @@ Leaderboards = dict[str, list[Entry]]
 
 
 def leaderboards_of(
-    runs: Sequence[Run], summaries: Sequence[RunJson], titles: Sequence[Title], names: Sequence[Name]
+    runs: Sequence[Run],
+    summaries: Sequence[RunJson],
+    titles: Sequence[Title],
+    names: Sequence[Name],
+    order: Callable[[Run], int] | None = None,
 ) -> Leaderboards:
-    """By title, each with its best score first. A run that is not ranked comes last."""
+    """By title, each with its best score first. A run that is not ranked comes last. Or all by `order`."""
     leaderboards: Leaderboards = defaultdict(list)
-    for run, summary, title, name in zip(runs, summaries, titles, names, strict=True):
+    given = list(zip(runs, summaries, titles, names, strict=True))
+    given.sort(key=lambda own: order(own[0]) if order else 0)
+    for place, (run, summary, title, name) in enumerate(given):
         unlike = unlike_asking(run, [other for other, own in zip(runs, titles, strict=True) if own == title])
         for track in run.tracks or [""]:
-            leaderboards[title.of(track)].append(Entry(str(name), name.series, run, summary, track or None, unlike))
+            entry = Entry(str(name), name.series, run, summary, track or None, unlike, place if order else 0)
+            leaderboards[title.of(track, entry.scope)].append(entry)
 
     def rank(entry: Entry) -> float:
         return -(entry.headline["accuracy"] or 0) if entry.is_ranked else 1
 
+    if order:
+        return dict(leaderboards)
     return {title: sorted(leaderboards[title], key=rank) for title in sorted(leaderboards, key=str.lower)}
 
 
@@ -101,11 +122,21 @@ def shared_settings(entries: Sequence[Entry]) -> str:
     return describe({key: value for key, value in first.items() if all(own.get(key) == value for own in others)})
 
 
+def sampling_note(entries: Sequence[Entry]) -> list[str]:
+    return [NOT_SHUFFLED] * any(entry.run.is_limited and not entry.run.is_shuffled for entry in entries)
+
+
+def groups_of(entries: Sequence[Entry]) -> list[str]:
+    """Those of a breakdown, unless there is only one."""
+    groups = sorted({name for entry in entries for name in entry.scores.get("by", {})})
+    return groups if len(groups) > 1 else []
+
+
 def by_name(leaderboards: Leaderboards) -> dict[str, dict[str, Entry]]:
     """The rows of a table of models by leaderboards. A model's checkpoints stand together, by step."""
     rows: dict[str, dict[str, Entry]] = defaultdict(dict)
     cells = [(title, entry) for title, entries in leaderboards.items() for entry in entries]
-    order = list(dict.fromkeys(entry.series for _, entry in cells))
+    order = list(dict.fromkeys(entry.series for _, entry in sorted(cells, key=lambda cell: cell[1].place)))
     for title, entry in sorted(cells, key=lambda cell: (order.index(cell[1].series), cell[1].run.step or 0)):
         rows[entry.name][title] = entry
     return rows

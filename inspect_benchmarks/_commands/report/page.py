@@ -14,8 +14,9 @@ from ..compare.pairs import Contender, paired_tests
 from ..html import linear, render
 from . import charts
 from .curves import curves_of
-from .leaderboards import Entry, Leaderboards, by_name, shared_settings
+from .leaderboards import Entry, Leaderboards, by_name, sampling_note, shared_settings
 from .scores import headline_json
+from .text import costs
 
 DIAGRAM_BINS = 10
 
@@ -28,6 +29,7 @@ def render_report(
         sections=[_section(title, entries, by) for title, entries in leaderboards.items()],
         rows=by_name(leaderboards),
         runs=list({entry.run: entry for entries in leaderboards.values() for entry in entries}.values()),
+        costs=list(costs(leaderboards)),
         skipped=skipped,
         include_text=include_text,
         text=tables,
@@ -47,7 +49,7 @@ def _section(title: str, entries: list[Entry], by: str | None) -> dict[str, Any]
         "title": title,
         "entries": entries,
         "numbers": {e.name: n for n, e in enumerate(entries, 1) if e.is_ranked},
-        "settings": shared_settings(entries),
+        "settings": "; ".join([shared_settings(entries), *sampling_note(entries)]),
         "axis": charts.accuracy_axis(entries),
         "rivals": rivals,
         "tests": paired_tests(itertools.combinations(map(contenders.__getitem__, rivals), 2)),
@@ -76,11 +78,11 @@ def _breakdowns(entries: list[Entry], by: str | None) -> list[tuple[str, dict[st
     breakdowns = []
     for key in [by] if by else dict.fromkeys(key for entry in entries for key in entry.run.manifest.groups):
         columns = [cells(entry, key) for entry in entries]
-        if names := sorted({name for column in columns for name in column}):
+        if len(names := sorted({name for column in columns for name in column})) > 1:
             breakdowns.append((key, {name: [column.get(name) for column in columns] for name in names}))
     return sorted(breakdowns, key=lambda breakdown: len(breakdown[1]))
 
 
 def _reliability(entry: Entry) -> list[stats.Bin]:
-    answers = stated_confidences(entry.attempts) if "calibration_error" in entry.scores else []
+    answers = stated_confidences(entry.attempts) if entry.scores.get("calibration_error") is not None else []
     return stats.calibration_bins(answers, max(10, len(answers) // DIAGRAM_BINS))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ... import _stats as stats
+from ..._manifest import TITLE
 from ..._metrics import others
 from ..._metrics.attempt import Attempts, grouped, question_means
 from ..._metrics.headline import Score, error_rates, score_of
@@ -24,11 +25,12 @@ def run_json(run: Run, name: str, runs: Sequence[Run], by: str | None) -> RunJso
     summary: IdentityJson = {
         "task": run.benchmark,
         "variant": run.variant,
+        "title": run.metadata.get(TITLE) or run.manifest.title or run.benchmark,
         "model": run.model,
         "name": name,
         "epochs": run.epochs,
         "judge": run.judge,
-        "labels": flags_of(run),
+        "labels": flags_of(run).labels,
         "warnings": warnings_of(whole, run),
         "unlike": unlike_setup(run, peers) | unlike_asking(run, peers),
         "status": run.status,

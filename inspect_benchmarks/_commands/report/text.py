@@ -8,7 +8,7 @@ from typing import Any
 from ..._record.naming import describe
 from ..json_types import ScoresJson
 from ..tables import Table, cost_text, headline_text, percent, printable
-from .leaderboards import Entry, Leaderboards, by_name, shared_settings
+from .leaderboards import Entry, Leaderboards, by_name, groups_of, sampling_note, shared_settings
 
 _FIELDS = (
     *("task", "variant", "track", "model", "group", "accuracy", "ci_low", "ci_high", "questions", "epochs"),
@@ -18,32 +18,61 @@ _FIELDS = (
     *("verified_accuracy", "verified_questions"),
     *("judge_disagreement", "reviewed_accuracy", "reviewed_ci_low", "reviewed_ci_high", "reviewed_labels"),
     *("reviewed_false_accept", "reviewed_false_reject"),
-    *("name", "step", "settings", "remarks", "command", "basis"),
+    *("name", "step", "settings", "remarks", "command", "basis", "title"),
 )
 
 
 def tables(leaderboards: Leaderboards, by: str | None) -> Iterator[Table]:
     yield _overview(leaderboards)
     for title, entries in leaderboards.items():
-        header = ["model", "questions", "epochs", "ungraded", "no answer", "truncated", "tokens", "cost"]
-        notes = [f"{entry.name}: {'; '.join(said)}" for entry in entries if (said := entry.cautions + entry.remarks)]
-        yield Table(title, header, list(map(_details, entries)), (f"Settings: {shared_settings(entries)}", *notes))
-        if groups := sorted({name for entry in entries for name in entry.scores.get("by", {})}):
+        header = ["model", "questions", "epochs", "ungraded", "no answer", "truncated"]
+        notes = [f"Settings: {shared_settings(entries)}", *(f"Questions: {note}" for note in sampling_note(entries))]
+        notes += [f"* {entry.name}: {'; '.join(entry.cautions)}" for entry in entries if entry.cautions]
+        notes += [f"{entry.name}: {'; '.join(entry.remarks)}" for entry in entries if entry.remarks]
+        yield Table(title, header, list(map(_details, entries)), tuple(notes))
+        if groups := groups_of(entries):
             rows = [[group, *(_group_cell(entry.scores["by"].get(group)) for entry in entries)] for group in groups]
-            yield Table(f"{title} by {by}", [by or "", *(entry.name for entry in entries)], rows)
+            yield Table(
+                f"{title} by {by}", [by or "", *(entry.name + "*" * bool(entry.cautions) for entry in entries)], rows
+            )
+    yield from costs(leaderboards)
 
 
 def _overview(leaderboards: Leaderboards) -> Table:
     rows = [
         [
             name,
-            *(headline_text(cells[t].headline) + "*" * cells[t].is_flagged if t in cells else "" for t in leaderboards),
+            *(
+                headline_text(cells[t].headline) + "*" * bool(cells[t].cautions) if t in cells else ""
+                for t in leaderboards
+            ),
         ]
         for name, cells in by_name(leaderboards).items()
     ]
-    starred = any(entry.is_flagged for entries in leaderboards.values() for entry in entries)
-    notes = ("* Read the notes under that benchmark before quoting this score.",) if starred else ()
+    starred = any(entry.cautions for entries in leaderboards.values() for entry in entries)
+    notes = ("* This score is in doubt. The notes under its benchmark say why.",) if starred else ()
     return Table("Scores, with 95% intervals", ["model", *leaderboards], rows, notes)
+
+
+def costs(leaderboards: Leaderboards) -> Iterator[Table]:
+    """One table, unless nothing is known of any cost or token count."""
+    entries = [
+        (entry.name + f", {title}" * (len(leaderboards) > 1), entry)
+        for title, own in leaderboards.items()
+        for entry in own
+    ]
+    rows = [
+        [
+            name,
+            "n/a" if entry.scores["tokens"] is None else f"{entry.scores['tokens']:,}",
+            cost_text(entry.scores["cost"]),
+        ]
+        for name, entry in entries
+        if entry.scores["tokens"] is not None or entry.scores["cost"] is not None or entry.money
+    ]
+    if rows:
+        notes = [f"{name}: {'; '.join(entry.money)}" for name, entry in entries if entry.money]
+        yield Table("Cost", ["model", "tokens", "cost"], rows, tuple(notes))
 
 
 def _group_cell(scores: ScoresJson | None) -> str:
@@ -53,20 +82,21 @@ def _group_cell(scores: ScoresJson | None) -> str:
 def _details(entry: Entry) -> list[str]:
     scores = entry.scores
     failures = map(percent, (scores["ungraded"], scores["no_answer"], scores["truncated"]))
-    tokens = "n/a" if scores["tokens"] is None else f"{scores['tokens']:,}"
-    return [entry.name, f"{scores['questions']:,}", str(entry.run.epochs), *failures, tokens, cost_text(scores["cost"])]
+    return [entry.name, f"{scores['questions']:,}", str(entry.run.epochs), *failures]
 
 
 def records(leaderboards: Leaderboards) -> Iterator[dict[str, Any]]:
     """One flat record for each entry, followed by one for each of its groups."""
     for entry in (entry for entries in leaderboards.values() for entry in entries):
         summary = entry.summary
-        identity = {key: summary.get(key) for key in ("task", "variant", "model", "epochs", "judge", "log", "command")}
+        identity = {
+            key: summary.get(key) for key in ("task", "title", "variant", "model", "epochs", "judge", "log", "command")
+        }
         identity |= {"name": entry.name, "track": entry.track, "step": entry.run.step}
         identity |= {"labels": "; ".join(summary["labels"]), "warnings": "; ".join(entry.warnings)}
         identity |= {"unlike": describe(summary["unlike"]), "settings": describe(entry.settings)}
         verified = {f"verified_{key}": value for key, value in summary.get("verified", {}).items()}
-        yield _record(entry.scores, identity | verified | {"remarks": "; ".join(entry.remarks)})
+        yield _record(entry.scores, identity | verified | {"remarks": "; ".join(entry.remarks + entry.money)})
         for group, scores in entry.scores.get("by", {}).items():
             yield _record(scores, identity | {"group": group})
 

@@ -1,21 +1,18 @@
 """A run's score on the questions whose answers people have checked."""
 
-from importlib import import_module
-
 from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log_sample_summaries
 
-from ... import __all__ as own_tasks
 from ..._data.rows import DataError
 from ..._metrics.headline import score_of
 from ..._record.run import Run
-from ...benchmark import Benchmark, Verifier
 from ..json_types import RunJson
+from ..loading import declaration_of
 
 
 def add_verified(summary: RunJson, run: Run, checks: str | None) -> None:
     """If anyone has checked that benchmark. `checks` is a local copy of their findings."""
-    if (verify := _verifier(run)) is None:
+    if not (run.metadata and (declared := declaration_of(run.benchmark)) and (verify := declared.verified)):
         return
     if run.log.exported:
         summary["warnings"].append("no verified score: the checks go by the questions' text, which an export lacks")
@@ -31,10 +28,3 @@ def add_verified(summary: RunJson, run: Run, checks: str | None) -> None:
         return
     score = score_of([attempt for attempt in run.attempts if attempt.id in sound])
     summary["verified"] = {"questions": len(sound), "accuracy": score.accuracy, "ci": [score.low, score.high]}
-
-
-def _verifier(run: Run) -> Verifier | None:
-    if not run.metadata or run.benchmark not in own_tasks:
-        return None
-    module = import_module(f"inspect_benchmarks.tasks.{run.benchmark}")
-    return next(value for value in vars(module).values() if isinstance(value, Benchmark)).verified

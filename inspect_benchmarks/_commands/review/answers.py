@@ -8,6 +8,7 @@ from inspect_ai.log import EvalSample, read_eval_log_samples_by_id
 from ..._metrics.attempt import ACCEPTED, NO_REPLY, REJECTED, Attempt, Key
 from ..._record.logs import NOT_SCORED
 from ..._record.run import Run
+from ...scorers._letter import SHOWN_OPTIONS
 from ...scorers._policy import SAMPLE_ERROR
 from ...scorers._replies import logged_reply
 from . import sampling
@@ -84,4 +85,7 @@ def _question(sample: EvalSample) -> str:
     else:
         contents = (part for message in sample.input if message.role == "user" for part in message.content_list)
         parts = [part.text if part.type == "text" else f"[{part.type} not shown]" for part in contents]
-    return "\n".join([*parts, *(f"{chr(ord('A') + n)}. {option}" for n, option in enumerate(sample.choices or []))])
+    options = [f"{chr(ord('A') + n)}. {option}" for n, option in enumerate(sample.choices or [])]
+    if (order := [own for own, _ in sample.store.get(SHOWN_OPTIONS, ())]) != sorted(order):
+        options.append(f"The model saw them in the order {', '.join(order)}, and its reply letters them anew.")
+    return "\n".join([*parts, *options])

@@ -13,12 +13,13 @@ from inspect_ai.log import EvalLog, read_eval_log
 from ... import _migrations
 from ..._data.cache import write_atomically
 from ..._inspect import PACKAGE
+from ..._manifest import TITLE
 from ...scorers._templates import digest
 
 logger = logging.getLogger(__name__)
 
 PLAN_FORMAT = 3  # raise it with any release that changes what a task records, and allow for the older in `_migrations`
-_OF_THE_EXTENT = ("questions", "sample_shuffle", "epochs")
+_MAY_CHANGE = ("questions", "sample_shuffle", "epochs", TITLE, f"-T {TITLE}")
 
 Selection = range | list[str]  # positions in the dataset, or sample ids
 
@@ -72,7 +73,7 @@ class Identity(NamedTuple):
     @property
     def fixed(self) -> dict[str, str]:
         """The settings that stay as a run grows."""
-        return {name: hashed for name, hashed in self.settings.items() if name not in _OF_THE_EXTENT}
+        return {name: hashed for name, hashed in self.settings.items() if name not in _MAY_CHANGE}
 
     def matches(self, log: Path) -> bool:
         """Whether this is the run that an earlier release planned under that log's name."""

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from inspect_ai import Epochs, task_with
 from inspect_ai.log import EvalLog, merge_eval_log_shards, read_eval_log, read_eval_log_sample_summaries, write_eval_log
@@ -24,10 +25,15 @@ def merge(plan: Plan, shards: Sequence[EvalLog], complete: bool) -> Run | None:
         _drop_cancelled(header)
     config, was_resumed = shards[0].eval.config, any(len(list(s.logs.glob("*.eval"))) > 1 for s in plan.shards)
     task = task_with(plan.task, epochs=Epochs(config.epochs or 1, config.epochs_reducer))
+    is_new = not plan.log.exists()
     # The shards are what a resumed run continues from, so they go only once nothing is missing.
     merged = merge_eval_log_shards(
         str(plan.log), task, sample_ids=plan.ids, allow_incomplete=not complete, delete_shards=complete
     ).log
+    if is_new:  # to less than a second, so that a plain table has the runs in the order of their command
+        header = read_eval_log(merged.location, header_only=True)
+        header.eval.created = datetime.now(UTC).isoformat()
+        write_eval_log(header, header.location, header_only=True)
     try:
         if was_resumed or spent_by([plan], None):
             _restate_spending(plan, read_eval_log(merged.location, header_only=True))
