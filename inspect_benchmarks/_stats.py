@@ -194,8 +194,11 @@ def is_above(differences: Sequence[float], bound: float, alpha: float = ALPHA) -
 
     The interval of `paired` alone is too hopeful where losses are rare, as a run with fewer also shows less spread.
     """
-    gap = fmean(differences) - bound
-    variance = max(0.0, fmean(d * d for d in differences) + gap - bound**2)
+    gap, flipped = fmean(differences) - bound, fmean(map(abs, differences))
+    # Tango's (1998) is for differences of -1, 0 and 1. Among epochs they are smaller, and the second bound is tighter.
+    lost, slope = (flipped - gap - bound) / 2, (2 - gap - bound) * bound - flipped
+    tango = (math.sqrt(max(0.0, slope**2 + 8 * lost * bound * (1 - bound))) - slope) / 2 + bound * (1 - bound)
+    variance = max(0.0, min(tango, fmean(d * d for d in differences) + gap - bound**2))
     return gap > NormalDist().inv_cdf(1 - alpha / 2) * math.sqrt(variance / len(differences))
 
 

@@ -28,7 +28,7 @@ def variation(log, model, right, step=None, cost=None, folder="logs", **metadata
         correct = int(sample.id[1:]) in right
         given.value, outcome.metadata["outcome"] = ("C", "correct") if correct else ("I", "incorrect")
         outcome.metadata["model_cost"] = cost and cost / len(log.samples)
-        sample.events = []
+        sample.events, sample.model_usage = [], {model: next(iter(sample.model_usage.values()))}
     path = f"{folder}/{len(list(Path(folder).glob('*'))):02}.eval"
     write_eval_log(log, path)
     return path

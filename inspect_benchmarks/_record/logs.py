@@ -22,7 +22,7 @@ from .._inspect import PACKAGE, score_names, was_cancelled
 from .._manifest import LOG_FORMAT, Manifest
 from .._metrics.attempt import REVIEW, Attempt, Key, Label, Review, known_fields, question_text
 from ..scorers._judge import ROLE
-from ..scorers._policy import OUTCOME, SAMPLE_ERROR, grade_name, is_from, outcome_of, right_or_wrong
+from ..scorers._policy import OUTCOME, SAMPLE_ERROR, grade_name, is_from, outcome_of, right_or_wrong, scorer_of
 
 if TYPE_CHECKING:
     from .costs import Spending
@@ -79,7 +79,20 @@ def read_header(log: LogSource, *, any_task: bool = False) -> EvalLog:
         raise _foreign(header)
     if metadata_of(header).get("log_format", 0) > LOG_FORMAT:
         raise UnusableLog(f"{path}: written by a newer {PACKAGE}; upgrade to read it")
+    _name_scores(header)
     return header
+
+
+def _name_scores(header: EvalLog) -> None:
+    """A retry drops appended scorers from the header and keeps their scores, so later ones are numbered past them."""
+    scorers, results = header.eval.scorers or [], header.results.scores if header.results else []
+    used = list(dict.fromkeys(score.scorer for score in results))
+    if len(used) == len(scorers) and all(
+        is_from(name, scorer_of(s.name)) for s, name in zip(scorers, used, strict=True)
+    ):
+        for scorer, expected, name in zip(scorers, score_names(header.eval), used, strict=True):
+            if scorer_of(name) != scorer_of(expected):
+                scorer.score_name = name
 
 
 def _foreign(header: EvalLog, and_also: str = "") -> UnusableLog:
@@ -139,7 +152,7 @@ class Flags(NamedTuple):
 
     @property
     def labels(self) -> list[str]:
-        return [flag for own in self for flag in own]
+        return [*self.scope, *self.doubts, *self.method, *self.history]
 
 
 class Exported(NamedTuple):

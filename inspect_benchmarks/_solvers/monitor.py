@@ -186,10 +186,11 @@ class RunMonitor:
         if error and (stop := RunStopped.parse(error.text)):
             return stop
         hopeless = self._in_a_row("errors", error is not None, ERRORS_IN_A_ROW)
-        if self._will_last("model", error and faults.classify(error)) or hopeless:
+        fault = faults.classify(error) if error else None
+        if self._will_last("model", fault) or hopeless:
             return (
                 f"The model cannot be asked (failures in a row: {self._streaks['errors']}). Every answer is kept. Fix "
-                f"the cause, then {self._resume}. The last error: {error}"
+                f"the cause, then {self._resume}. The last error: {error} {fault.advice if fault else ''}"
             )
         return None
 

@@ -41,7 +41,7 @@ def chosen_letter() -> Scorer:
         if shown:  # the answer is the option's own letter, which is the same in every epoch
             order = "".join(own for own, _ in shown)
             own = order[LETTERS.index(letter)]
-            explanation = f"It chose {letter} as it was shown, which is option {own}."
+            explanation = None if own == letter else f"It chose {letter} as it was shown, which is option {own}."
             return graded(own == target.text, own, "letter", explanation, read_by=read_by, order=order)
         return graded(letter == target.text, letter, "tool" if reply.submitted else "letter", read_by=read_by)
 

@@ -26,9 +26,13 @@ def cells(markdown):
     return [[cell.strip() for cell in line.strip("|").split("|")] for line in markdown.splitlines() if line[:1] == "|"]
 
 
+def reply(chat):
+    return r"\boxed{71}" if "boxed" in chat.prompt else "Answer: A"
+
+
 @pytest.mark.slow
 def test_the_example_gives_the_table_and_the_hubs_results(openai, hub, tmp_path):
-    openai.models |= dict.fromkeys(("gpt-6-astra", "qwen"), r"Answer: A \boxed{71}") | {"gpt-6-luna": marking(True)}
+    openai.models |= dict.fromkeys(("gpt-6-astra", "qwen"), reply) | {"gpt-6-luna": marking(True)}
     online = hub.environment(tmp_path / "hf")
     gated = load([("gpqa_diamond", {}), ("hle", {})], online)
     assert gated[0].replace("Idavidrein/gpqa", "cais/hle") == gated[1] and "Accept its terms" in gated[0]

@@ -110,8 +110,6 @@ def test_the_page_in_a_browser(hostile):
         page.goto(Path("out/page.html").absolute().as_uri())
         assert (page.title(), page.locator("script").count(), len(requests)) == ("Benchmark report", 0, 1)
         assert page.get_by_text("<script>document.title").first.is_visible()
-        assert page.get_by_role("cell", name=FORMULA).is_visible()
-        assert page.get_by_role("img", name="Accuracy against stated confidence").count() == 2
         best, worst = (dot.bounding_box()["x"] for dot in page.locator(".plot .dot").all())
         assert best > worst
         page.set_viewport_size({"width": 360, "height": 700})

@@ -54,7 +54,9 @@ def test_a_title_and_a_new_setting_come_from_the_declaration(lab):
     assert all("method=logprob" in text for text in formats(report("logs"))) and "Our Quiz" in repr(report("logs"))
     run("second", "Our Quiz")
     assert repr(report("logs")).splitlines()[1].split() == ["model", "first", "second"]
-    assert "MMLU (sample data)" in repr(report(Path(__file__).parents[1] / "stored/format-1/mmlu.eval"))
+    assert "MMLU (sample data, 2 of 12 questions)" in repr(
+        report(Path(__file__).parents[1] / "stored/format-1/mmlu.eval")
+    )
 
 
 def test_tables_fit_the_terminal_and_break_no_figure(lab, monkeypatch):

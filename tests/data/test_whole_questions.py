@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas
 import pytest
+from inspect_ai.scorer import match
 
 from inspect_benchmarks import Benchmark, apex_shortlist, frontierscience, gpqa_diamond, hle, mmlu, mmlu_pro
 from inspect_benchmarks.scorers import chosen_letter
@@ -17,7 +18,8 @@ OWN = Benchmark("own", version=1)
 
 
 def own(data):
-    return OWN.task(OWN.load(data), scorer=chosen_letter())
+    loaded = OWN.load(data)
+    return OWN.task(loaded, scorer=chosen_letter() if all(s.choices for s in loaded.samples) else match())
 
 
 OPEN, CHOOSING = [hle, apex_shortlist, frontierscience, own], [mmlu, mmlu_pro]

@@ -1,4 +1,4 @@
-"""One test for each reliance in `_inspect.py`, against Inspect itself. `make test-latest` runs them on its newest."""
+"""One test for each reliance in `_inspect/`, against Inspect itself. `make test-latest` runs them on its newest."""
 
 from pathlib import Path
 
@@ -57,7 +57,7 @@ def step(work):
 
 class Monitor:
     def __init__(self, stop_after=None):
-        self.fault, self.calls, self.stop_after = None, [], stop_after
+        self.stop, self.calls, self.stop_after = None, [], stop_after
 
     async def before_sample(self):
         self.calls.append("before")
@@ -68,7 +68,7 @@ class Monitor:
     def after_sample(self, state):
         self.calls.append(f"after {len(state.scores)} score")
         if state.sample_id == self.stop_after:
-            self.fault = "Enough."
+            self.stop = RunStopped("Enough.")
 
 
 def watched(start, count=1, **options):
@@ -221,7 +221,7 @@ def test_the_running_samples_tools_can_be_had_without_its_state(lab):
 def test_the_servers_own_finish_reason_is_kept(lab):
     lab.models["model"] = say("Half a", "abort")
     (call,) = seen_by_a_scorer(lambda state: _inspect.history(state).calls)
-    assert (call.output.stop_reason, _inspect.finish_reason(call)) == ("unknown", "abort")
+    assert (call.output.stop_reason, _inspect.finish_reason(call.call)) == ("unknown", "abort")
 
 
 def test_what_is_masked_in_the_transcript_is_masked_in_the_log(lab, monkeypatch):
@@ -313,7 +313,7 @@ def test_the_eval_command_can_go_on_from_a_log(lab):
     lab.models["model"] = lambda chat: "A" if len(lab.requests) > 1 else fail(400)
     arguments = ["inspect_benchmarks/mmlu", "--model", MODEL, "-Tdataset_name=sample", "--limit=2", "--display=none"]
     for resumed in (False, True):
-        with _inspect.resuming(newest_log().location if resumed else None, {}):
+        with _inspect.resuming(newest_log().location if resumed else None, {}, {}):
             _inspect.command("eval").main(arguments, standalone_mode=False)
     assert (len(lab.requests), newest_log().results.completed_samples) == (3, 2)
 
@@ -325,25 +325,17 @@ def test_the_batcher_has_the_steps_that_are_wrapped():
     assert Batcher._batch_worker.__name__ == "work_then_reset" and Batcher._check_batch and Batcher._handle_batch_result
 
 
-def test_a_log_is_read_scored_and_written_one_sample_at_a_time():
-    from inspect_ai import Task
-    from inspect_ai.dataset import Sample
-    from inspect_ai.log import read_eval_log
-    from inspect_ai.model import get_model
-    from inspect_ai.scorer import includes
-
-    from inspect_benchmarks._inspect import outside_loop, run_coroutine, sample_reader, sample_writer, score_sample
-
+def test_a_log_is_read_scored_and_written_one_sample_at_a_time(lab):
     async def copy():
-        task = Task([Sample("?", target="output"), Sample("?", target="no such")], scorer=includes())
-        header = outside_loop(lambda: evaluate(task, "mockllm/model", score=False))
-        async with sample_writer(header.model_copy(update={"samples": None}), "copy.eval") as write:
+        header = _inspect.outside_loop(lambda: evaluate(task(2), max_samples=1, score=False))
+        async with _inspect.sample_writer(header.model_copy(update={"samples": None}), "copy.eval") as write:
             for number in (1, 2):
-                sample = await sample_reader()(header.location, number, 1)
-                await score_sample(header, sample, [includes()], get_model("none/none"), {})
+                sample = await _inspect.sample_reader()(header.location, number, 1)
+                await _inspect.score_sample(header, sample, [includes()], get_model("none/none"), {})
                 await write(sample)
 
-    run_coroutine(copy())
+    lab.models["model"] = lambda chat: str(len(lab.requests))
+    _inspect.run_coroutine(copy())
     assert [sample.scores["includes"].value for sample in read_eval_log("copy.eval").samples] == ["C", "I"]
 
 

@@ -43,7 +43,7 @@ def test_the_likeliest_letter_is_the_answer_and_its_share_the_confidence(server,
         ("C", "B", LIKELY),
         ("I", "B", LIKELY),
     ]
-    assert metrics(log)["calibration_error"] == reported()["calibration_error"] == pytest.approx(share - 0.5)
+    assert [score.metadata["confidence"] for score in grades(log).values()] == pytest.approx([100 * share] * 2)
     assert (metrics(log)["cut_off"], reported()["warnings"], reported()["tokens"] > 0) == (0, [], True)
     assert [(body["max_tokens"], body["temperature"]) for body in server.bodies] == [(1, 0)] * 2
 
@@ -173,7 +173,7 @@ def test_the_methods_share_no_column_and_are_compared_only_by_force(lab, server)
     variants = [run["variant"] for run in cli_json("report", "logs")["runs"]]
     assert len(set(variants)) == 2 and sum("logprob" in variant for variant in variants) == 1
     refused = cli("compare", generated, scored)
-    assert refused.exit_code and "method is unset against logprob" in " ".join(refused.output.split())
+    assert refused.exit_code and "method is unset for" in " ".join(refused.output.split())
     assert cli("compare", generated, scored, "--force").exit_code == 0
 
 

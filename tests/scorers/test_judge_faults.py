@@ -1,6 +1,7 @@
 """The default judge, a judge that is gone, and the faults of real judges' servers."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -162,6 +163,7 @@ def test_a_log_that_already_mixes_judges_is_a_run_for_each(lab):
     log = evaluate(hle(questions(2), judge_model=JUDGE))
     log = read_eval_log(log.location)
     grades(log)["q0"].metadata["judge"] = "openai/other"
+    os.remove(log.location)
     write_eval_log(log, "mixed.eval")
     runs = cli_json("report", "mixed.eval")["runs"]
     assert {run["judge"]: run["ungraded"] for run in runs} == {JUDGE: 0.5, "openai/other": 0.5}

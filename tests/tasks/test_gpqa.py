@@ -42,7 +42,7 @@ def test_a_liking_for_one_letter_scores_a_quarter_and_knowing_the_option_all(lab
 
 def test_votes_and_diffs_go_by_the_option(lab, data):
     def mostly_wrong(chat):
-        return letter_of("right" if "A. right" in chat.prompt else "007", chat.prompt)
+        return letter_of("right" if "C. right" in chat.prompt else "007", chat.prompt)
 
     lab.models |= {"model": mostly_wrong, "other": lambda chat: letter_of("right", chat.prompt)}
     wrong, right = (evaluate(gpqa_diamond(data), model) for model in (MODEL, OTHER))

@@ -1,4 +1,5 @@
 import csv
+import math
 
 import pyarrow.parquet
 import pytest
@@ -22,7 +23,7 @@ def test_replaying_recorded_answers_gives_the_recorded_score(lab, shared):
     scores = metrics(evaluate(mmlu(str(folder), subjects=subjects)))
 
     assert scores["accuracy"] == pytest.approx(sum(map(sum, by_subject)) / sum(map(len, by_subject)))
-    assert scores["macro_accuracy"] == pytest.approx(sum(sum(s) / len(s) for s in by_subject) / 3)
+    assert math.isnan(scores["macro_accuracy"])  # which is over all 57 subjects
     assert [scores[name] for name in ("stem", "social_sciences", "other")] == [sum(s) / len(s) for s in by_subject]
 
 

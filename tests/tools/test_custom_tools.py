@@ -161,7 +161,7 @@ def test_what_cannot_be_gated_is_refused(tools, message):
 
 def test_runs_with_differently_made_tools_are_not_compared(lab):
     first, second = (run(lab, count=2, tools=[lookup(shelf)]).location for shelf in ("main", "annex"))
-    assert "tools: custom_tools is" in cli("compare", first, second).output
+    assert "custom_tools is" in cli("compare", first, second).output
 
 
 def test_an_agent_that_is_given_the_bare_tool_is_reported_as_unchecked(lab):

@@ -187,7 +187,7 @@ def test_the_log_records_the_fetch_scope_and_runs_that_differ_in_it_are_not_comp
     wide, narrow = (run(lab, tools="web_fetch", count=2, fetch_scope=scope) for scope in ("any", "seen"))
     assert [log.eval.metadata["fetch_scope"] for log in (wide, narrow)] == ["any", "seen"]
     refusal = cli("compare", wide.location, narrow.location)
-    assert refusal.exit_code == 2 and "fetch_scope is any against seen" in refusal.output
+    assert refusal.exit_code == 2 and "tools: fetch_scope is any for" in refusal.output
 
 
 def test_an_older_log_that_left_out_the_fetch_scope_reads_as_any(lab):

@@ -1,5 +1,6 @@
 """Where things go on the page's charts. The templates draw them."""
 
+import itertools
 import math
 import re
 from collections import defaultdict
@@ -64,13 +65,14 @@ class SpendingChart(NamedTuple):
         for entry, (x, y) in places.items():
             text = re.sub(r"^[^ (]*/", "", entry.name)
             text = text if len(text) <= LONGEST_LABEL else f"…{text[1 - LONGEST_LABEL :]}"
-            dx = -13 if x > WIDTH / 2 else 13
-            left, right = sorted((x + dx, x + dx + math.copysign(LETTER * len(text), dx)))
-            beside = [own for start, end, own in taken if start < right and left < end]
-            free = (dy for dy in (0, -14, 14, -28, 28, -42, 42) if all(abs(y + dy - own) > 12 for own in beside))
-            if (dy := next(free, None)) is not None:  # or else the legend has it
-                labels[entry] = Label(text, dx, dy)
-                taken.append((left, right, y + dy))
+            sides = (-13, 13) if x > WIDTH / 2 else (13, -13)
+            for dy, dx in itertools.product((0, -14, 14, -28, 28), sides):
+                left, right = sorted((x + dx, x + dx + math.copysign(LETTER * len(text), dx)))
+                beside = (own for start, end, own in taken if start < right and left < end)
+                if (dx == sides[0] or 0 < left < right < WIDTH) and all(abs(y + dy - own) > 12 for own in beside):
+                    labels[entry] = Label(text, dx, dy)  # where there is no room, the legend alone has it
+                    taken.append((left, right, y + dy))
+                    break
         return labels
 
     @property

@@ -61,7 +61,8 @@ class Entry:
 
     @property
     def remarks(self) -> list[str]:
-        unlike = [f"unlike other runs here: {describe(self.unlike)}"] if self.unlike else []
+        own = {key: value for key, value in self.unlike.items() if value is not None} or self.unlike
+        unlike = [f"unlike other runs here: {describe(own)}"] if own else []
         return [*self.flags.method, *self.flags.history, *remarks_of(self.scores, self.summary, self.run), *unlike]
 
     @property
@@ -120,6 +121,12 @@ def shared_settings(entries: Sequence[Entry]) -> str:
     """The settings that a leaderboard's runs all have. The others are in its title or among the cautions."""
     first, *others = (entry.settings for entry in entries)
     return describe({key: value for key, value in first.items() if all(own.get(key) == value for own in others)})
+
+
+def short_titles(leaderboards: Leaderboards) -> dict[str, str]:
+    """For notes: each title without its remarks, where that still tells them apart."""
+    short = {title: title.partition(" (")[0] for title in leaderboards}
+    return {title: own if list(short.values()).count(own) == 1 else title for title, own in short.items()}
 
 
 def sampling_note(entries: Sequence[Entry]) -> list[str]:

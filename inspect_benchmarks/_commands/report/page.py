@@ -51,6 +51,7 @@ def _section(title: str, entries: list[Entry], by: str | None) -> dict[str, Any]
         "numbers": {e.name: n for n, e in enumerate(entries, 1) if e.is_ranked},
         "settings": "; ".join([shared_settings(entries), *sampling_note(entries)]),
         "axis": charts.accuracy_axis(entries),
+        "has_failures": any(e.scores["ungraded"] + e.scores["no_answer"] + e.scores["truncated"] for e in entries),
         "rivals": rivals,
         "tests": paired_tests(itertools.combinations(map(contenders.__getitem__, rivals), 2)),
         "curves": list(zip(curves, steps, strict=True)),

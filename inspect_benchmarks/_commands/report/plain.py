@@ -7,7 +7,7 @@ from ..._record.naming import describe
 from ..compare.pairs import Contender, paired_tests
 from ..compare.text import differs
 from ..tables import Table, headline_text
-from .leaderboards import Entry, Leaderboards, by_name, sampling_note
+from .leaderboards import Entry, Leaderboards, by_name, sampling_note, short_titles
 
 
 class Plain(NamedTuple):
@@ -68,8 +68,12 @@ def _settings(leaderboards: Leaderboards) -> str:
     rows = by_name(leaderboards)
     parts: list[tuple[str, Sequence[Entry]]] = [("All", list(left)), *leaderboards.items()]
     parts += [(name, list(cells.values())) for name, cells in rows.items()]
-    parts += [(f"{name} on {title}", [entry]) for name, cells in rows.items() for title, entry in cells.items()]
-    sentences = []
+    parts += [
+        (f"{name} on {short_titles(leaderboards)[title]}", [entry])
+        for name, cells in rows.items()
+        for title, entry in cells.items()
+    ]
+    sentences, short = [], short_titles(leaderboards)
     for label, entries in parts:
         shared = {
             key: value for key, value in left[entries[0]].items() if all(left[e].get(key) == value for e in entries)
@@ -78,14 +82,14 @@ def _settings(leaderboards: Leaderboards) -> str:
             left[entry] = {key: value for key, value in left[entry].items() if key not in shared}
         said = [describe({key: value for key, value in shared.items() if describe({key: value}) not in label})]
         said += [note.partition(":")[0] for note in sampling_note(entries) if label in leaderboards]
-        sentences += [f"{label}: {'; '.join(filter(None, said))}."] if any(said) else []
+        sentences += [f"{short.get(label, label)}: {'; '.join(filter(None, said))}."] if any(said) else []
     return " ".join(sentences)
 
 
 def _cautions(leaderboards: Leaderboards) -> list[str]:
     """One that is true of a whole column is said once."""
     said = []
-    for title, entries in leaderboards.items():
+    for title, entries in zip(short_titles(leaderboards).values(), leaderboards.values(), strict=True):
         shared = [caution for caution in entries[0].cautions if all(caution in own.cautions for own in entries)]
         said += [f"{title}: {'; '.join(shared)}."] if shared else []
         for entry in entries:

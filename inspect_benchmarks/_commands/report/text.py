@@ -8,7 +8,7 @@ from typing import Any
 from ..._record.naming import describe
 from ..json_types import ScoresJson
 from ..tables import Table, cost_text, headline_text, percent, printable
-from .leaderboards import Entry, Leaderboards, by_name, groups_of, sampling_note, shared_settings
+from .leaderboards import Entry, Leaderboards, by_name, groups_of, sampling_note, shared_settings, short_titles
 
 _FIELDS = (
     *("task", "variant", "track", "model", "group", "accuracy", "ci_low", "ci_high", "questions", "epochs"),
@@ -56,8 +56,9 @@ def _overview(leaderboards: Leaderboards) -> Table:
 
 def costs(leaderboards: Leaderboards) -> Iterator[Table]:
     """One table, unless nothing is known of any cost or token count."""
+    short = short_titles(leaderboards)
     entries = [
-        (entry.name + f", {title}" * (len(leaderboards) > 1), entry)
+        (entry.name + f", {short[title]}" * (len(leaderboards) > 1), entry)
         for title, own in leaderboards.items()
         for entry in own
     ]

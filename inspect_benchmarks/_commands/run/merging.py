@@ -66,9 +66,9 @@ def _restate_spending(plan: Plan, header: EvalLog) -> None:
             for name, usage in own.items():
                 totals[name] += usage
     header.stats.model_usage, header.stats.role_usage = dict(models), dict(roles)
-    header.eval.metadata = (header.eval.metadata or {}) | {
-        UNLOGGED_COST: unlogged_cost(plan, read_log(header).attempts)
-    }
+    metadata = {key: value for key, value in (header.eval.metadata or {}).items() if key != UNLOGGED_COST}
+    unlogged = unlogged_cost(plan, read_log(header).attempts)
+    header.eval.metadata = metadata | ({UNLOGGED_COST: unlogged} if unlogged else {})
     header.recompute_tags_and_metadata()
     write_eval_log(header, header.location, header_only=True)
 
