@@ -44,7 +44,7 @@ def measure(*command: object, env: dict[str, str] | None = None) -> Cost:
 
 def need_shared(part: str) -> Path:
     if not (SHARED / part).exists():
-        print(f"Skipped: needs {SHARED / part}; see docs/development.md.")
+        print(f"Skipped: needs {SHARED / part}; see CONTRIBUTING.md.")
         sys.exit(0)
     return SHARED / part
 

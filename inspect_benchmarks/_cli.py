@@ -23,6 +23,7 @@ from ._collector import collect_rarely, kept_until_exit
 F = TypeVar("F", bound=Callable[..., Any])
 
 _POSITIVE = click.IntRange(min=1)
+_PASSING_ON = {"ignore_unknown_options": True}  # to `inspect eval`
 
 
 class _Commands(click.Group):
@@ -39,8 +40,15 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="inspect_benchmarks")
 def main() -> None:
-    """Run benchmarks in shards, and turn their logs into decisions."""
+    """Run benchmarks on language models, and turn their logs into decisions. Each command has its own --help."""
     load_dotenv(find_dotenv(usecwd=True))  # as `inspect` does
+
+
+def _command(name: str, summary: str, *examples: str, **settings: Any) -> Callable[[Callable[..., Any]], click.Command]:
+    lines = "\n".join(f"inspect-benchmarks {example}" for example in examples)
+    return main.command(
+        name, short_help=summary, epilog=f"\b\nExample{'s' * (len(examples) > 1)}:\n{lines}", **settings
+    )
 
 
 def _call(command: str, *arguments: Any, **options: Any) -> Any:
@@ -114,10 +122,18 @@ def _task_args(pairs: tuple[str, ...], task_config: str | None) -> dict[str, Any
     return read_arguments(pairs, task_config)
 
 
+@_command("list", "Show the tasks, or one task's arguments.", "list hle")
+@click.argument("task", required=False)
+@_json
+def listing(task: str | None, as_json: bool) -> None:
+    """Show the tasks or, given a TASK, the arguments that it takes with -T."""
+    _finish(_call("listing", task), as_json)
+
+
 _running = _options(
     click.argument("task"),
     click.argument("passed", nargs=-1, type=click.UNPROCESSED, metavar="[TASK]... [EVAL OPTIONS]"),
-    click.option("--model", help="The models, separated by commas."),
+    click.option("--model", help="The models, as PROVIDER/NAME, separated by commas."),
     click.option("--model-spec", multiple=True, metavar="YAML", help="A variant: {model: M, name: N, temperature: 0}."),
     click.option("--budget", type=click.FloatRange(min=0, min_open=True), metavar="DOLLARS", help="Spend no more."),
     click.option("--workers", type=_POSITIVE, help="How many shards to run at once.  [default: 2; local model: 1]"),
@@ -150,20 +166,32 @@ def _start(command: str, task: str, passed: tuple[str, ...], **options: Any) -> 
     return _call(command, task, *more, passed=passed[len(more) :], **options)
 
 
-@main.command(context_settings={"ignore_unknown_options": True})
+@_command(
+    "run",
+    "Run benchmarks on models, or resume or extend a run.",
+    "run hle mmlu --model openai/gpt-6-astra --limit 50 --sample-shuffle 42 --budget 20",
+    "run experiment.yaml",
+    context_settings=_PASSING_ON,
+)
 @_running
 @_json
 def run(as_json: bool, **options: Any) -> None:
     """Run each TASK on each model, in parallel shards, into one log for each pair.
 
-    TASK is one of ours, any Benchmark as FILE@TASK or PACKAGE/TASK, or an experiment file. Other options go to
-    `inspect eval` as they are. Run it again to resume, or with more questions or epochs to ask only those.
-    Exits 1 if the result is incomplete.
+    TASK is a name from `inspect-benchmarks list`, your own Benchmark as FILE@TASK or PACKAGE/TASK, or an experiment
+    file. Other options go to `inspect eval` as they are, such as --temperature, --max-tokens and --model-cost-config.
+
+    Run it again to resume, or with more questions or epochs to ask only those. Exits 1 if the result is incomplete.
     """
     _finish(_start("run", **options), as_json)
 
 
-@main.command(context_settings={"ignore_unknown_options": True})
+@_command(
+    "gate",
+    "Decide whether a new model is worse than a baseline.",
+    "gate mmlu --model openai-api/lab/new --baseline baseline.json --margin 1",
+    context_settings=_PASSING_ON,
+)
 @click.option("--baseline", required=True, multiple=True, help="A log, an export, a folder of them, or a run's name.")
 @click.option("--margin", required=True, type=float, metavar="POINTS", help="How much worse the candidate may be.")
 @_running
@@ -180,7 +208,7 @@ def gate(as_json: bool, markdown: bool, **options: Any) -> None:
     _finish(result, as_json, result.to_markdown() if markdown else None)
 
 
-@main.command()
+@_command("export", "Write a result that can be shared, with no text.", "export logs --output baseline.json")
 @click.argument("logs", nargs=-1, required=True)
 @click.option("--output", "-o", metavar="FILE", help="The new .json file. With --hub, a .yaml file or a folder.")
 @click.option(
@@ -195,7 +223,7 @@ def export(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     _finish(_call("export", *logs, **options), as_json)
 
 
-@main.command()
+@_command("report", "Show scores as tables, LaTeX, JSON or a page.", "report logs --html report.html")
 @click.argument("logs", nargs=-1, required=True)
 @click.option("--by", metavar="KEY", help="Break down by a key of the samples' metadata, such as subject.")
 @click.option("--verified", is_flag=True, help="Also score only the questions whose answers people have checked.")
@@ -238,7 +266,9 @@ def report(
     _finish(result, as_json, next((write() for write, chosen in formats.items() if chosen), None))
 
 
-@main.command()
+@_command(
+    "compare", "Test whether runs really differ.", "compare logs/new.eval logs/old.eval --margin 1 --html diff.html"
+)
 @click.argument("logs", nargs=-1, required=True)
 @click.option("--baseline", metavar="MODEL", help="Test every other run against this model or log only.")
 @click.option("--force", is_flag=True, help="Compare runs that differ in data, version, judge, prompts or settings.")
@@ -264,7 +294,9 @@ def compare(logs: tuple[str, ...], as_json: bool, markdown: bool, html: str | No
     _finish(result, as_json, result.to_markdown() if markdown else None)
 
 
-@main.command()
+@_command(
+    "regrade", "Grade stored answers again, or with another judge.", "regrade logs/run.eval --judge openai/gpt-6-luna"
+)
 @click.argument("log")
 @click.option("--all", is_flag=True, help="Grade every answer, not only the ungraded ones.")
 @click.option("--judge", metavar="MODEL", help="Grade with this judge. A new one grades every answer.")
@@ -276,7 +308,12 @@ def regrade(log: str, as_json: bool, **options: Any) -> None:
     _finish(_call("regrade", log, **options), as_json)
 
 
-@main.command()
+@_command(
+    "review",
+    "Check a judge against a person's labels.",
+    "review logs/run.eval --sample 100 --output sheet.xlsx",
+    "review logs/run.eval --labels sheet.xlsx",
+)
 @click.argument("log")
 @click.option("--sample", type=int, metavar="N", help="Draw this many answers at random.  [default: 100]")
 @click.option("--disputed", is_flag=True, help="Take the answers on which a panel or the reviewers differ instead.")
@@ -292,7 +329,11 @@ def review(log: str, as_json: bool, **options: Any) -> None:
     _finish(_call("review", log, **options), as_json)
 
 
-@main.command("check-judge")
+@_command(
+    "check-judge",
+    "Test judges on replies known to be right or wrong.",
+    "check-judge hle --judge openai/gpt-6-luna --limit 20",
+)
 @click.argument("task")
 @click.option("--judge", multiple=True, metavar="MODEL", help="A judge to test. By default the task's own.")
 @_endpoint
@@ -312,7 +353,7 @@ def check_judge(task: str, pairs: tuple[str, ...], task_config: str | None, as_j
     _finish(_call("check_judge", task, task_args=_task_args(pairs, task_config), **options), as_json)
 
 
-@main.command()
+@_command("grade", "Grade replies that were made elsewhere.", "grade mmlu replies.jsonl --model my-model")
 @click.argument("task")
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True))
 @click.option("--model", required=True, metavar="NAME", help="Whose replies they are. It is never called.")
@@ -332,7 +373,7 @@ def grade(
     _finish(_call("grade", task, *files, task_args=_task_args(pairs, task_config), **options), as_json)
 
 
-@main.command()
+@_command("audit", "Look for leaked answers in a run with tools.", "audit logs/run.eval --judge openai/gpt-6-luna")
 @click.argument("log")
 @click.option("--blocklist", metavar="LIST", help="Check against default, strict or a file, not the run's own list.")
 @click.option("--judge", metavar="MODEL", help="Have a model look for copies of the benchmark behind correct answers.")

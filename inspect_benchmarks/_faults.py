@@ -1,7 +1,8 @@
 """Whose fault was a failed call? One table, for the model, the judge and the search.
 
 An entry matches by the error's type or its status. Wording is used only where a service gives neither,
-and then only together with the status. docs/reliability.md says where each entry comes from.
+and then only together with the status. The comments say whose each sign is, as its documentation, its source or its
+clients have it. Only llama.cpp's have been seen for real.
 """
 
 import re

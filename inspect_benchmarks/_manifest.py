@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-LOG_FORMAT = 3  # of our task metadata and score metadata; see docs/logs.md
+LOG_FORMAT = 3  # of our task metadata and score metadata; see docs/reference.md
 IMPORTED = "imported"  # the tag, and the metadata key, of a log whose replies were made elsewhere
 UNKNOWN = "unknown"  # there, the value of each setting of the protocol that only their maker knows
 UNLOGGED_COST = "unlogged_cost"  # the metadata key of what `run` has paid for calls that no sample of the log holds

@@ -58,7 +58,7 @@ def openai(lab, monkeypatch):
 
 @pytest.fixture
 def shared():
-    """Real data and labelled cases that cannot be shipped; see docs/development.md."""
+    """Real data and labelled cases that cannot be shipped; see CONTRIBUTING.md."""
     if not (REAL_DATA / "grading").is_dir():
         pytest.skip(f"needs the real data in {REAL_DATA}")
     return REAL_DATA

@@ -5,9 +5,8 @@ import os
 import runpy
 import subprocess
 import types
-import warnings
 
-SHARD = "inspect_benchmarks._commands.run.process"
+SHARD = "inspect_benchmarks._commands.run"
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.preloaded"])
 
@@ -41,10 +40,9 @@ def _run(environment, folder, output, pipe):
     os.dup2(pipe.fileno(), 0)
     for stream in (1, 2):
         os.dup2(os.open(output, os.O_WRONLY | os.O_APPEND), stream)
-    warnings.simplefilter("ignore", RuntimeWarning)  # that the module is imported already
     runpy.run_module(SHARD, run_name="__main__")
 
 
 def fork_shards(monkeypatch):
     forking = types.SimpleNamespace(Popen=ForkedShard, PIPE=subprocess.PIPE)
-    monkeypatch.setattr(f"{SHARD.rpartition('.')[0]}.shard.subprocess", forking)
+    monkeypatch.setattr(f"{SHARD}.shard.subprocess", forking)

@@ -1,4 +1,4 @@
-"""Errors in the shape and words of the real services. docs/reliability.md gives the sources."""
+"""Errors in the shape and words of the real services. `_faults.py` gives the sources."""
 
 from .servers import Response
 

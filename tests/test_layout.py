@@ -1,4 +1,4 @@
-"""The rules of docs/development.md that the import contract cannot state."""
+"""The rules of CONTRIBUTING.md that the import contract cannot state."""
 
 import ast
 import gc

@@ -328,6 +328,22 @@ class GradeJson(TypedDict):
     run: RunJson
 
 
+class ArgumentJson(TypedDict):
+    name: str
+    default: Any
+    description: str
+
+
+class TaskJson(TypedDict):
+    name: str
+    summary: str
+    arguments: list[ArgumentJson]
+
+
+class ListJson(TypedDict):
+    tasks: list[TaskJson]
+
+
 class ExportJson(TypedDict):
     output: str
     files: list[str]

@@ -202,5 +202,6 @@ class Ledger:
 def unpriced(model: str) -> str:
     return (
         f"--budget needs a price for {model}, and none is known at its address. "
-        "Give one with --model-cost-config FILE, as docs/cost.md shows."
+        "Pass --model-cost-config FILE, where FILE has this line with its dollars per million tokens:\n"
+        f"{model}: {{input: 0.2, output: 0.8, input_cache_write: 0.2, input_cache_read: 0.05}}"
     )

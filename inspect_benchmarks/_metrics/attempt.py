@@ -72,7 +72,7 @@ UNREVIEWED = Review()
 
 @dataclass(slots=True)
 class Attempt:
-    """The fields from `judge` on are the keys of the scores' metadata. docs/logs.md describes them."""
+    """The fields from `judge` on are the keys of the scores' metadata. docs/reference.md describes them."""
 
     id: str
     epoch: int

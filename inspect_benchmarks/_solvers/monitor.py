@@ -1,5 +1,6 @@
 """Stop a run that cannot give a result, without letting one bad sample end a long one."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -151,7 +152,7 @@ class RunMonitor:
             self._may_call([get_model()])
             if self._judged:
                 self.begin_sample()  # the notes may say which judge it is
-                await probe_scorer(self._may_call)
+                await probe_scorer(self._may_judge)
         except RunStopped as stop:
             self.stop = stop
         if self._shard and self._shard.preflight:
@@ -159,6 +160,11 @@ class RunMonitor:
             self._shard.passed_preflight = not self.stop
             self._stop_for(RunStopped("This was only a check, and it passed.", "preflight"))
         self._unchecked = False
+
+    def _may_judge(self, models: list[Model]) -> bool:
+        if not self._shard:  # `run` has said so already
+            print(f"The judge is {', '.join(map(str, models))}.", file=sys.stderr)
+        return self._may_call(models)
 
     def _may_call(self, models: list[Model]) -> bool:
         if self._ledger and (refusal := self._ledger.check(models)):

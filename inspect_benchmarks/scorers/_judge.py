@@ -167,7 +167,9 @@ class Judge:
         by_role = ROLE in model_roles() and not self._names
         other = "--model-role grader=..." if by_role else "-T judge_model=..."
         remedy = f"Set its key, or choose another with {other}"
-        if failure.fault is faults.NOT_FOUND:
+        if "pip install" in str(failure):  # Inspect's words for a provider whose package is missing
+            remedy = f"Install that, or choose another with {other}"
+        elif failure.fault is faults.NOT_FOUND:
             remedy = f"It has been retired, or its name or address is wrong. Choose another with {other}"
         elif failure.fault and failure.fault.advice:
             remedy = f"{failure.fault.advice} Or choose another with {other}"

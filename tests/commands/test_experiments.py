@@ -102,7 +102,8 @@ def test_any_provider_takes_the_name_of_a_keys_variable(openai, monkeypatch):
     openai.models["model"] = "A"
     spec = {"model": "openai/model", "model_args": {"api_key_var": "OWN_KEY"}}
     options = {"model_spec": spec, "limit": 1, "task_args": {"dataset_name": "sample"}}
-    assert "OWN_KEY" in repr(run("mmlu", **options)) and not openai.requests
+    with pytest.raises(ValueError, match="OWN_KEY"):
+        run("mmlu", **options)
     monkeypatch.setenv("OWN_KEY", "my-own-long-key")
     assert not run("mmlu", **options).problems
     assert {request.headers["authorization"] for request in openai.requests} == {"Bearer my-own-long-key"}

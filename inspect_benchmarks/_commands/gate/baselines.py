@@ -14,7 +14,7 @@ from ..._record.folding import find_runs
 from ..._record.logs import LogSource, location
 from ..._record.naming import differing_keys, meant_by, names_of, shown, titles_of
 from ..._record.run import Run
-from ...scorers._judge import ROLE, JudgeSpec
+from ..run.settings import judge_of
 
 
 class Baselines:
@@ -90,26 +90,12 @@ def _differences(task: Task, options: Mapping[str, Any], baseline: Run) -> list[
         "system_message": options.get("system_message", task.config.system_message),
         "solver": options.get("solver"),
     }
-    own["judge"] = _judge_of(options, metadata)
+    own["judge"] = judge_of(options, metadata)
     unknown = {key for key, value in theirs.items() if value == UNKNOWN} | (
         {"system_message", "solver"} if baseline.imported else set()
     )
     keys = [key for key in differing_keys([own, theirs]) if key in own and key not in unknown]
     return [f"{key} is {shown(key, own[key])} here, and {shown(key, theirs.get(key))} in the baseline" for key in keys]
-
-
-def _judge_of(options: Mapping[str, Any], metadata: Mapping[str, Any]) -> str | None:
-    """As a log will name it. None if there is none, or only the task's own code knows it."""
-    spec = JudgeSpec.of(options["task_args"])
-    bound: Any = next((role[ROLE] for role in options["model_role"] if ROLE in role), [])
-    by_role = [
-        one["model"] if isinstance(one, dict) else one for one in (bound if isinstance(bound, list) else [bound])
-    ]
-    names = [*spec.members] or by_role or [metadata.get("default_judge")]
-    if not (metadata.get("default_judge") and all(names)):
-        return None
-    served = (f"openai-api/judge/{n}" if spec.base_url and not n.startswith("openai-api/") else n for n in names)
-    return ",".join(sorted(served))
 
 
 def _out_of_reach(benchmark: str, questions: int, needed: int, margin: float) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import NamedTuple
@@ -57,9 +58,7 @@ def executor_for(scheduler: str | None, workers: int) -> Iterator[tuple[Executor
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError(
-            '--scheduler needs the cluster extra. In the project\'s folder, run: pip install ".[cluster]"'
-        ) from None
+        raise ValueError('--scheduler needs the cluster extra. Run: pip install "dask[distributed]"') from None
     try:
         client = Client(scheduler, timeout=30, set_as_default=False)
     except OSError:
@@ -82,11 +81,13 @@ def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) ->
         if not waiting:
             Console(stderr=True).print("This run has already finished. Pass --name or --log-dir to make another.")
         else:
+            for name, judge in {plan.title.partition(",")[0]: plan.judge for plan in waiting if plan.judge}.items():
+                print(f"The judge of {name} is {judge}.", file=sys.stderr)
             if _needs_preflight(waiting, budget):
                 preflight(waiting, executor, budget)
             reused += [answer for plan in waiting for answer in grow(plan)]
             rounds.run()
-            _check_started(waiting)
+            _check_started(waiting, rounds)
         ends = {plan: _conclude(plan, rounds) if plan in waiting else _finished(plan, finished[plan]) for plan in plans}
         if plans[0].stopping and not (rounds.held or rounds.interrupted):
             ends = {plan: end._replace(run=close(plan, end.run)) for plan, end in ends.items()}
@@ -117,9 +118,11 @@ def _needs_preflight(plans: Sequence[Plan], budget: Budget | None) -> bool:
     return len(plans) > 1 or plans[0].folder.is_growing or bool(budget and not any(map(latest_log, plans[0].shards)))
 
 
-def _check_started(plans: Sequence[Plan]) -> None:
+def _check_started(plans: Sequence[Plan], rounds: Rounds) -> None:
     """A run that its own checks stopped before the first question had bad input."""
     headers = [latest_log(shard) for plan in plans for shard in plan.shards]
+    if not (any(headers) or rounds.interrupted) and (said := stderr_tail(plans[0].shards[0])):
+        raise ValueError(said)
     stops = [stop_of(header) if header and header.error and not _has_samples(header) else None for header in headers]
     if all(stop and stop.code == "fault" for stop in stops):
         raise ValueError(str(stops[0]))

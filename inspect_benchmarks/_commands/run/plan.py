@@ -87,6 +87,7 @@ class Plan:
     prices: dict[str, ModelCost]
     ids: list[str]  # of its questions, in their order
     unscored: bool
+    judge: str | None
     request: Request
     stopping: Stopping | None
 
@@ -166,6 +167,7 @@ def make_plan(request: Request, built: Task | None = None) -> Plan:
         prices=prices,
         ids=rule.ids if rule else _selected(order, selection),
         unscored=options.get("no_score", False),
+        judge=None if options.get("no_score") else settings.judge_of(options, metadata),
         request=request,
         stopping=stopping,
     )

@@ -145,6 +145,6 @@ def recover(log: str | None) -> None:
             recover_eval_log(log, overwrite=True, trust_log=True)
 
 
-if __name__ == "__main__":
+def main() -> None:
     given = json.loads(os.environ.pop(ARGUMENTS))
     Worker([Step(*step) for step in given["steps"]], given["budget"] and Budget(*given["budget"])).run()

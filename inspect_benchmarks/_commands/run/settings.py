@@ -18,6 +18,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from ..._inspect import command
 from ..._keys import SECRET_NAME
 from ..._record.settings import Kind, kind_of, without_secrets
+from ...scorers._judge import ROLE, JudgeSpec
 from ..loading import read_arguments
 
 SETTING_PREFIX = "INSPECT_EVAL_"
@@ -104,6 +105,20 @@ def _endpoints(options: Mapping[str, Any], metadata: Mapping[str, Any]) -> dict[
     names = "|".join(service.upper().replace("-", "_") for service in filter(None, services))
     variables = {**os.environ, **options["env"]}
     return {k: v for k, v in variables.items() if names and _ENDPOINT.search(k) and re.search(f"(?:^|_)(?:{names})", k)}
+
+
+def judge_of(options: Mapping[str, Any], metadata: Mapping[str, Any]) -> str | None:
+    """The run's judge as its log will name it, if it has one."""
+    spec = JudgeSpec.of(options["task_args"])
+    bound: Any = next((role[ROLE] for role in options["model_role"] if ROLE in role), [])
+    by_role = [
+        one["model"] if isinstance(one, dict) else one for one in (bound if isinstance(bound, list) else [bound])
+    ]
+    names = [*spec.members] or by_role or [metadata.get("default_judge")]
+    if not (metadata.get("default_judge") and all(names)):
+        return None
+    served = (f"openai-api/judge/{n}" if spec.base_url and not n.startswith("openai-api/") else n for n in names)
+    return ",".join(sorted(served))
 
 
 def identity(options: Mapping[str, Any], metadata: Mapping[str, Any], **others: object) -> dict[str, str]:

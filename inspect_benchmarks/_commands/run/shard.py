@@ -6,6 +6,7 @@ import io
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 import time
@@ -134,7 +135,7 @@ def start(steps: Sequence[tuple[Shard, Step]], budget: Budget | None, locks: Seq
     with (
         first.output.open("a") as output,
         subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.process"],
+            [sys.executable, "-P", "-m", str(__package__)],
             env=environment,
             stdin=subprocess.PIPE,
             stdout=output,
@@ -148,7 +149,9 @@ def start(steps: Sequence[tuple[Shard, Step]], budget: Budget | None, locks: Seq
 
 
 def stderr_tail(shard: Shard) -> str:
-    return shard.output.read_text(errors="replace").strip()[-800:] if shard.output.exists() else ""
+    """Without the markup that Inspect leaves in a message where there is no display."""
+    said = shard.output.read_text(errors="replace") if shard.output.exists() else ""
+    return re.sub(r"\[/?(?:bold|blue)\]", "", said).strip().removeprefix("ERROR: ")[-800:]
 
 
 def is_complete(log: EvalLog) -> bool:

@@ -231,5 +231,5 @@ def _explain_failure(output: str) -> str:
         fix = "Install the package under another Python, such as the system's."
     else:
         cause = "bubblewrap cannot make a sandbox here"
-        fix = "It needs version 0.7 or newer, and permission to create namespaces (see docs/python_tool.md)."
+        fix = "It needs version 0.7 or newer, and permission to create namespaces, which a container may lack."
     return f"{cause}: {output.strip()[-600:]}\n{fix} {_OR_DOCKER}"

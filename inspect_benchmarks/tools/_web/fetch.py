@@ -39,7 +39,7 @@ def web_fetch(
     if scope not in FETCH_SCOPES:
         raise ValueError(f"Unknown fetch scope {scope!r}. Valid values: {', '.join(FETCH_SCOPES)}.")
     if not (find_spec("trafilatura") and find_spec("pypdf")):
-        raise ValueError('web_fetch needs the tools extra. In the project\'s folder, run: pip install ".[tools]"')
+        raise ValueError("web_fetch needs the tools extra. Run: pip install beautifulsoup4 pypdf trafilatura")
     from .download import FetchFailed
 
     gate = Gate(blocklist)

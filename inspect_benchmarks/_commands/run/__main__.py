@@ -1,0 +1,5 @@
+"""What `run` starts for each worker."""
+
+from .process import main
+
+main()
