@@ -30,7 +30,7 @@ class Kind(Enum):
         r"max_(?:connections|samples|retries|tasks|subprocesses|sandboxes|dataset_memory)|adaptive_connections|\w*timeout"
         r"|retry_on_error|(?:no_)?log_\w+|display|no_ansi|no_score_display|debug\w*|trace\w*|\w+_server|notification"
     )
-    DELIVERY = r"cache|cache_prompt|batch|stream(?:ing)?"  # moves no score, but a run keeps to it
+    DELIVERY = r"cache|cache_prompt|batch|stream(?:ing)?|api_key_var"  # moves no score, but a run keeps to it
     PROTOCOL = r"system_message|solver"  # with those that a benchmark declares: runs are compared only if it is equal
     LIMIT = r"(?:token|turn|message|time|working|cost)_limit"  # may differ between runs, and is then named
     SAMPLING = r".*"  # likewise. So a setting that is not known counts.

@@ -1,7 +1,7 @@
 import pytest
 import scipy.stats
 
-from inspect_benchmarks import apex_shortlist, hle
+from inspect_benchmarks import apex_shortlist, gpqa_diamond, hle, mmlu
 from inspect_benchmarks.report import compare
 
 from ..runs import JUDGE, cli, cli_json, evaluate, fair_judge, item, questions
@@ -99,6 +99,18 @@ def test_a_folder_is_compared_benchmark_by_benchmark_and_says_what_it_left_out(l
     assert len(cli_json("compare", "logs", "--force")["comparisons"]) == 10
     assert "Forced" not in cli("compare", "logs/00.eval", "logs/01.eval").stdout
     assert cli("compare", "logs/00.eval", "logs/01.eval", "logs/02.eval").exit_code == 2
+
+
+def test_the_logs_of_several_tasks_are_compared_as_their_folder_is(lab, monkeypatch):
+    lab.models |= {"a": "A", "b": "B"}
+    monkeypatch.setenv("OTHER_KEY", "other")
+    logs = [
+        evaluate(task("sample"), model=f"openai-api/lab/{name}", limit=2, epochs=1, model_args=arguments).location
+        for task in (mmlu, gpqa_diamond)
+        for name, arguments in (("a", {}), ("b", {"api_key_var": "OTHER_KEY"}))
+    ]
+    said = cli("compare", *logs, "--baseline=a").stdout
+    assert said.count("against B") == 2 and "api_key_var" not in said
 
 
 def test_checkpoints_of_one_name_are_told_apart_by_their_steps(lab):

@@ -1,6 +1,7 @@
 """A pilot grows into a larger run, and nothing is bought twice."""
 
 import contextlib
+import re
 import shlex
 from collections import Counter
 from pathlib import Path
@@ -128,6 +129,13 @@ def test_a_pilot_gives_the_total_and_the_command_that_finishes_it(lab):
     result = cli(*shlex.split(said.partition("run: inspect-benchmarks ")[2]))
     assert result.exit_code == 0 and "Spent $16.00" in result.stderr and "To finish" not in result.stderr
     assert calls(lab).total() == calls(lab, "other").total() == 40
+
+
+def test_the_budget_that_is_advised_is_at_most_twice_the_estimate(lab):
+    lab.models["model"] = lambda chat: costing(0.1, "Answer: 1")
+    options = ["-T", f"dataset_name={questions(20)}", "-T", "grading=rules", *prices_file(MODEL), f"--model={MODEL}"]
+    said = cli("run", "hle", *options, "--limit=6", "--sample-shuffle=42", "--budget=1", "--max-tokens=99999").stderr
+    assert "about $2.00 in total" in said and re.search(r"--budget [45] ", said)
 
 
 def test_the_command_that_finishes_a_pilot_shows_no_key(lab):

@@ -67,6 +67,7 @@ def try_judge(task: Task, probes: Sequence[Probe], judge: JudgeSpec, replay: Rep
         scorer=scorer,
         epochs=1,
         metadata={"grading": "judge", "manifest": (task.metadata or {}).get("manifest", {})},
+        headline_metric=None,
         viewer=None,
     )
     log = replay.run(trial, {(name, 1): Recorded(probe.reply, "stop") for name, probe in by_id.items()}, grader=grader)

@@ -157,7 +157,9 @@ def _runs_in(logs: Sequence[LogSource]) -> tuple[list[Run], list[str], bool]:
         runs = list({(run.header.location, run.header.eval.eval_id, run.judge): run for run in runs}.values())
     if len(runs) < 2:
         raise ValueError("\n".join(["compare needs at least two logs.", *skipped]))
-    return runs, skipped, one_each or len(runs) == 2
+    counts = Counter(run.benchmark for run in runs).values()
+    is_several_tasks = len(counts) > 1 and min(counts) > 1  # as a shell expands `logs/*.eval`
+    return runs, skipped, (one_each and not is_several_tasks) or len(runs) == 2
 
 
 def _titles(runs: list[Run], force: bool, as_given: bool) -> list[Title]:

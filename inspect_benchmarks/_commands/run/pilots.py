@@ -25,7 +25,8 @@ def pilot_of(
     parts = [own for run in runs if (own := projection_of(run) if run.is_limited else _spent(run))]
     totals = sum(part.cost for part in parts), sum(part.low for part in parts), sum(part.high for part in parts)
     cost, low, high = totals if len(parts) == len(runs) else (None, None, None)
-    raised = {"budget": math.ceil(max(high, budget))} if budget and high else {}
+    # Under a high token cap the range can end at a thousand times the estimate, which is no budget to advise.
+    raised = {"budget": math.ceil(max(min(high, 2 * cost), budget))} if budget and cost and high else {}
     return {"cost": cost, "ci": [low, high], "command": _command(given, {**flags, **raised, "limit": "all"})}
 
 
