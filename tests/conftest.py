@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -15,6 +16,11 @@ REAL_DATA = Path(os.environ.get("REAL_DATA", Path(__file__).parents[2] / "shared
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 
 
+def pytest_collection_finish():
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path, request):
     """No test sees a real key, cache or service, whatever the developer's shell holds."""
@@ -25,6 +31,8 @@ def isolated(monkeypatch, tmp_path, request):
             or name.upper() in (*PROXIES, "COLUMNS")
         ):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))  # or each client reads all the world's certificates
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "xdg"))
@@ -35,7 +43,7 @@ def isolated(monkeypatch, tmp_path, request):
     monkeypatch.setattr("inspect_ai.model._model_info._custom_models", {})  # and its prices
     monkeypatch.setattr("inspect_ai.model._model_info._result_cache", {})
     prices.listing.cache_clear()
-    if not request.node.get_closest_marker("real_shards"):
+    if not request.node.get_closest_marker("real_processes"):
         fork_shards(monkeypatch)
 
 

@@ -16,6 +16,8 @@ from inspect_ai.log import list_eval_logs, read_eval_log
 from inspect_benchmarks._cli import main
 from inspect_benchmarks.report import report
 
+from . import forking
+
 PATIENCE = 1200  # seconds. Only a hang takes so long, so a busy machine fails no test.
 MODEL, JUDGE = "openai-api/lab/model", "openai-api/lab/judge"
 # The command as a terminal starts it: a background job, such as a test run, would inherit an ignored Ctrl-C.
@@ -31,9 +33,7 @@ def evaluate(task, model=MODEL, **options):
 
 
 def shell(*command, env=None, check=True):
-    result = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, env=os.environ | (env or {}), check=False
-    )
+    result = forking.run(list(map(str, command)), os.environ | (env or {}))
     assert not check or result.returncode == 0, result.stdout + result.stderr
     return result
 
@@ -139,9 +139,9 @@ def dask_cluster():
     processes = [subprocess.Popen(["dask", "scheduler", "--port", "0", *loopback])]
     try:
         wait_until(lambda: Path("dask.json").exists() and Path("dask.json").read_text().endswith("}"))
-        processes += [
-            subprocess.Popen(["dask", "worker", "--nthreads", "1", "--no-nanny", *loopback]) for _ in range(2)
-        ]
+        with open("dask.log", "a") as log:
+            worker = ["dask", "worker", "--nthreads", "1", "--no-nanny", *loopback]
+            processes += [forking.start(worker, os.environ, log, log) for _ in range(2)]
         yield json.loads(Path("dask.json").read_text())["address"], processes[1:]
     finally:
         for process in processes:

@@ -65,7 +65,7 @@ def test_a_log_that_cannot_be_read_for_a_while_is_left_as_it_is(lab, monkeypatch
     assert cli(*apex(3)).exit_code == 0 and Counter(map(item, lab.chats("model"))) == Counter([0, 1, 2, 2])
 
 
-@pytest.mark.real_shards
+@pytest.mark.real_processes
 def test_a_killed_shard_of_a_priced_model_loses_no_answer(lab):
     def deadly(chat):
         if len(lab.chats("model")) == 4:

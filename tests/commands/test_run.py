@@ -66,7 +66,7 @@ def assert_same_as_one_process(**options):
     assert metrics(merged()) == pytest.approx(metrics(single), nan_ok=True)
 
 
-@pytest.mark.real_shards
+@pytest.mark.real_processes
 def test_shards_give_the_samples_and_metrics_of_one_process_and_share_the_connections(lab):
     lock, active, overlapped = threading.Lock(), Counter(), threading.Event()
 
@@ -138,7 +138,7 @@ def test_stopping_the_command_loses_no_finished_answer(lab, how):
     assert Counter(map(item, lab.chats("model"))) == Counter([*range(6), 3])
 
 
-@pytest.mark.real_shards
+@pytest.mark.real_processes
 def test_a_killed_shard_is_restarted_and_with_the_crash_buffer_loses_nothing(lab):
     def deadly(chat):
         if len(lab.chats("model")) == 4:
@@ -168,6 +168,7 @@ def test_bad_input_is_refused_before_any_model_is_called(lab, options, message):
     assert result.exit_code != 0 and message in result.stderr and not lab.requests
 
 
+@pytest.mark.real_processes
 def test_on_dask_with_a_worker_killed_in_mid_run(lab):
     both_halfway, killed = threading.Barrier(3), threading.Event()
 

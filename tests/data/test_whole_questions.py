@@ -1,6 +1,7 @@
 """Every part of a question reaches the model or is refused by name, with the key and the examples that are meant."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas
@@ -11,7 +12,7 @@ from inspect_benchmarks import Benchmark, apex_shortlist, frontierscience, gpqa_
 from inspect_benchmarks.scorers import chosen_letter
 
 from ..images import picture
-from ..runs import evaluate, metrics, questions, write_rows
+from ..runs import JUDGE, evaluate, marking, metrics, questions, write_rows
 from .saving import CASES, save, table
 
 OWN = Benchmark("own", version=1)
@@ -49,10 +50,21 @@ def test_a_passage_is_shown_from_a_list_from_above_its_questions_and_only_once()
     assert sample.input == "The red box holds the key. The blue box is empty.\n\nWhere is the key?"
 
 
+@pytest.mark.parametrize("task", [apex_shortlist, frontierscience, *CHOOSING])
+def test_wrong_answers_that_cannot_become_options_are_refused(task):
+    with pytest.raises(ValueError, match="the column 'Incorrect Answer 1' looks like part of the question"):
+        task(one_row(task, **{"Incorrect Answer 1": "Something more."}))
+
+
+@pytest.mark.parametrize("task", [hle, own])
+def test_wrong_answers_become_options_in_an_open_task_that_can_show_them(lab, task):
+    lab.models |= {"model": "Answer: A", "judge": marking(True)}
+    evaluate(task(one_row(task, **{"Incorrect Answer 1": "Something more."})), model_roles={"grader": JUDGE})
+    assert re.search(r"[AB][.)] Something more", lab.chats("model")[0].prompt)
+
+
 @pytest.mark.parametrize("task", OPEN + CHOOSING)
-@pytest.mark.parametrize(
-    "header", ["article", "input", "prompt", "instruction", "table", "audio", "Incorrect Answer 1", "K", "option_11"]
-)
+@pytest.mark.parametrize("header", ["article", "input", "prompt", "instruction", "table", "audio", "K", "option_11"])
 def test_a_part_that_would_not_be_shown_is_refused_by_name(task, header):
     with pytest.raises(ValueError, match=f"line 1: the column '{header}' looks like part of the question"):
         task(one_row(task, **{header: "Something more."}))

@@ -39,6 +39,7 @@ def any_judge(chat):
     )
 
 
+@pytest.mark.real_processes
 def test_arguments_as_the_command_line_delivers_them(lab):
     lab.models |= {"model": "Answer: 360", "judge": any_judge}
     arguments = [

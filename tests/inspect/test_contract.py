@@ -339,7 +339,7 @@ def test_a_log_is_read_scored_and_written_one_sample_at_a_time(lab):
     assert [sample.scores["includes"].value for sample in read_eval_log("copy.eval").samples] == ["C", "I"]
 
 
-def test_a_scheduler_gets_the_samples_question_by_question_and_may_skip_them():
+def test_a_scheduler_gets_the_samples_question_by_question_and_may_skip_them(lab):
     class Scheduler:
         seen = []  # noqa: RUF012
 
@@ -351,7 +351,8 @@ def test_a_scheduler_gets_the_samples_question_by_question_and_may_skip_them():
         def end(self):
             raise RunStopped("Enough.", "decided")
 
+    lab.models["model"] = "No."
     with _inspect.scheduling(Scheduler()):
-        log = evaluate(task(2), "mockllm/model", epochs=2)
+        log = evaluate(task(2), epochs=2)
     assert (Scheduler.seen, len(log.samples)) == ([(0, 1), (0, 2), (1, 1), (1, 2)], 2)
     assert RunStopped.parse(log.error.message).code == "decided"

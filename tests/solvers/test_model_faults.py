@@ -163,8 +163,9 @@ def test_half_a_surrogate_pair_and_rich_markup_stay_text(lab, search):
     search.respond = lambda request: Response({"organic": [{"link": "https://a.test/", "snippet": "half \ud83d"}]})
     first = call("web_search", query="q \ud83d")
     first.body["choices"][0]["message"]["content"] = "Looking \ud83d"
-    lab.models |= {"model": lambda chat: "\udc00\nAnswer: 0" if chat.texts("tool") else first, "judge": fair_judge}
-    task = hle(questions(1, category="[/bold]"), tools="web_search", judge_model=JUDGE)
+    lab.models["model"] = lambda chat: f"\udc00\nAnswer: {item(chat)}" if chat.texts("tool") else first
+    lab.models["judge"] = fair_judge
+    task = hle(questions(2, category=lambda n: "[/bold]" if n else "Math"), tools="web_search", judge_model=JUDGE)
     log = evaluate(task, display="plain", log_realtime=True)
     assert (log.status, metrics(log)["accuracy_all"], metrics(log)["tool_errors"]) == ("success", 1, 0)
     assert "[/bold]" in repr(report("logs", by="category"))

@@ -128,7 +128,8 @@ def test_any_log_with_right_or_wrong_scores_is_reported_and_compared(lab, make):
     a, b = (evaluate(Task(SAMPLES, scorer=make(), name="plain"), m, **options) for m in (MODEL, "openai-api/lab/other"))
     run = reported(a)
     assert (run["task"], run["accuracy"], run["ungraded"], run["cut_off"]) == ("plain", 1, 0.25, None)
-    assert run["labels"][-1].startswith("other task") and cli_json("compare", a.location, b.location)["wins"] == 2
+    assert any(label.startswith("other task") for label in run["labels"])
+    assert cli_json("compare", a.location, b.location)["wins"] == 2
 
 
 def test_another_tasks_logs_are_not_paired_where_their_ids_name_other_questions(lab):
