@@ -16,6 +16,11 @@ REAL_DATA = Path(os.environ.get("REAL_DATA", Path(__file__).parents[2] / "shared
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, so that no core waits for it at the end."""
+    items.sort(key=lambda item: item.path.name != "test_together.py")
+
+
 def pytest_collection_finish():
     gc.freeze()
     gc.set_threshold(50_000)

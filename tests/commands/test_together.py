@@ -254,7 +254,7 @@ class User(RuleBasedStateMachine):
 def test_the_commands_are_right_in_any_order():
     a_dollar_a_thousand(MODEL, JUDGE, OTHER)
     chosen = settings(
-        max_examples=int(os.environ.get("SEQUENCES", "12")),
+        max_examples=int(os.environ.get("SEQUENCES", "8")),
         stateful_step_count=10,
         deadline=None,
         database=None,

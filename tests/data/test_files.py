@@ -4,6 +4,7 @@ import datetime
 import io
 import itertools
 import json
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -22,7 +23,6 @@ from inspect_benchmarks._data import images, local
 from inspect_benchmarks.tasks.mmlu import COLUMNS, MMLU
 
 from ..images import data_uri, picture
-from ..programs import program
 from ..runs import questions, shell, write_rows
 from .saving import CASES, HEADER, save, table, workbook
 
@@ -179,14 +179,14 @@ def test_a_merged_cell_counts_in_each_of_its_rows():
     assert [s.input for s in hle(save("a.xlsx", merged_book())).dataset] == ["Shared.\n\np", "Shared.\n\nq", "r"]
 
 
-@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
 def test_a_workbook_that_libreoffice_saved_again_is_the_same_dataset():
     books = {"numbers.xlsx": numbers_book(), "merged.xlsx": merged_book(), "shown.xlsx": SAVED["shown.xlsx"]}
     names = [save(name, content) for name, content in books.items()]
     raised = save("raised.xlsx", workbook([HEADER, ["q", TEN_CUBED]]))
     profile = f"-env:UserInstallation={Path('profile').absolute().as_uri()}"
     shell(
-        program("soffice", "libreoffice"),
+        "soffice",
         profile,
         "--headless",
         "--convert-to",

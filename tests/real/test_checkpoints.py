@@ -93,7 +93,7 @@ def test_an_adapter_that_cannot_be_applied_whole_gives_no_score(monkeypatch):
         file.write_text(json.dumps(config | change))
         assert said in refusal("lora", tokenizer="tiny")
     monkeypatch.setitem(sys.modules, "peft", None)
-    assert "needs the `local` extra" in refusal("lora")
+    assert "pip install accelerate peft" in refusal("lora")
 
 
 def test_a_whole_model_with_an_adapter_beside_it_needs_no_other_base():
