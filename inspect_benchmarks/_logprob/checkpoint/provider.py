@@ -81,7 +81,8 @@ class Scoring:
             self._parts = encoder, Forward(model, self._batch_tokens, self._cache_mb)
         except Exception as error:
             missing = isinstance(error, ModuleNotFoundError) and error.name in ("peft", "torch", "transformers")
-            cause = "run: pip install accelerate peft torch transformers" if missing else " ".join(str(error).split())
+            advice = "a package is missing. Run: pip install accelerate peft torch transformers"
+            cause = advice if missing else " ".join(str(error).split())
             self._load_error = f"Cannot load {self._name}: {cause}"
 
     async def _compute(self, forward: "Forward", rows: list[Row]) -> None:
