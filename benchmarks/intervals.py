@@ -6,6 +6,7 @@ from tests.simulation import coverage, coverage_of_copies, false_alarms
 from .measuring import header, row
 
 PERCENTS = (2, 3, 4, 5, 6, 8, 10, 20, 30, 50, 70, 80, 90, 92, 94, 95, 96, 97, 98)
+SIZES, TRUTHS = (50, 200, 1000), (0.1, 0.25, 0.5, 0.75)
 
 if __name__ == "__main__":
     header("Correlation between epochs", "Coverage, over true scores of 2% to 98%", "False alarms, at most")
@@ -20,11 +21,11 @@ if __name__ == "__main__":
     print(f"\nAt a correlation of 1, the deepest dip between whole percents is {least:.1%}, at {score:.2%}.")
 
     print()
-    header("Ungraded, and all wrong", "Coverage, at least")
+    header("Ungraded, and all wrong", *(f"Least coverage, {size} questions" for size in SIZES))
     for share in (0, 0.01, 0.02, 0.05, 0.1, 0.2):
-        cases = [(truth, size) for truth in (0.1, 0.25, 0.5, 0.75) for size in (50, 200, 1000)]
-        row(f"{share:.0%}", f"{min(score_simulation.coverage(truth, share, size, 2000) for truth, size in cases):.1%}")
+        least = (min(score_simulation.coverage(truth, share, size, 5000) for truth in TRUTHS) for size in SIZES)
+        row(f"{share:.0%}", *(f"{covered:.1%}" for covered in least))
     print()
     header("Reviewed", "False alarms, under a judge that accepts a quarter of wrong answers")
     for name, reviewed in {"neither": (False, False), "one": (True, False), "both": (True, True)}.items():
-        row(name, f"{score_simulation.false_alarms(reviewed, 500, 2000):.1%}")
+        row(name, f"{score_simulation.false_alarms(reviewed, 500, 1000):.1%}")

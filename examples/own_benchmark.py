@@ -30,7 +30,12 @@ def pose(hints: bool) -> Solver:
 
 
 @task
-def riddles(hints: bool = False, judge_model: str | None = None) -> Task:
+def riddles(
+    hints: bool = False,
+    judge_model: str | None = None,
+    judge_base_url: str | None = None,
+    judge_api_key_var: str | None = None,
+) -> Task:
     """Solve each riddle, with or without its hint."""
     samples = [
         Sample(question, target=answer, metadata={"topic": topic, "hint": hint})
@@ -39,6 +44,6 @@ def riddles(hints: bool = False, judge_model: str | None = None) -> Task:
     return RIDDLES.task(
         samples,
         prompt=pose(hints),
-        scorer=judged_answer(judge_model=judge_model),
+        scorer=judged_answer("judge", judge_model, judge_base_url, judge_api_key_var),
         protocol={"hints": hints},
     )

@@ -114,8 +114,13 @@ def corrected(strata: Sequence[Stratum], questions: int) -> Estimate:
     return Estimate(score, max(0.0, score - reaches[0]), min(1.0, score + reaches[1]))
 
 
-def error_rate(mistaken: Sequence[Stratum], others: Sequence[Stratum], *, right: bool) -> Estimate | None:
-    """Of the replies that people find right (or wrong), the share in the `mistaken` strata, and bounds on it."""
+def error_rate(
+    mistaken: Sequence[Stratum], others: Sequence[Stratum], questions: int, *, right: bool
+) -> Estimate | None:
+    """Of the replies that people find right (or wrong), the share in the `mistaken` strata, and bounds on it.
+
+    The bounds come from the labels, but are never narrower than if all such replies of the run had been labelled.
+    """
 
     def total(strata: Sequence[Stratum], pick: int) -> float:
         shares = ((s.weight, (s.bounds[0], s.right, s.bounds[1])) for s in strata)
@@ -125,7 +130,8 @@ def error_rate(mistaken: Sequence[Stratum], others: Sequence[Stratum], *, right:
     if not all(stratum.labels for stratum in (*mistaken, *others)) or not errors[1] + rest[1]:
         return None
     low, rate, high = (part and part / (part + other) for part, other in zip(errors, reversed(rest), strict=True))
-    return Estimate(rate, low, high)
+    least, most = wilson(rate, (errors[1] + rest[1]) * questions)
+    return Estimate(rate, min(low, least), max(high, most))
 
 
 def pass_at(k: int, attempts: int, correct: int) -> float:

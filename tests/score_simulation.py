@@ -1,5 +1,7 @@
 """Seeded studies of the one score: its interval under ungraded attempts, and comparisons under a biased judge."""
 
+import functools
+
 import numpy as np
 
 from inspect_benchmarks import _stats as stats
@@ -12,11 +14,15 @@ def attempts_of(outcomes):
     return [Attempt(str(n), 1, outcome, {}) for n, outcome in enumerate(outcomes)]
 
 
+@functools.cache
+def score_with(correct, incorrect, ungraded):
+    return score_of(attempts_of(["correct"] * correct + ["incorrect"] * incorrect + ["ungraded"] * ungraded))
+
+
 def coverage(truth, ungraded, questions, trials):
     """The share of the intervals that hold the true score, where only wrong answers go ungraded."""
-    random, chances = np.random.default_rng(0), [truth, 1 - truth - ungraded, ungraded]
-    runs = (random.choice(["correct", "incorrect", "ungraded"], questions, p=chances) for _ in range(trials))
-    return np.mean([score.low <= truth <= score.high for score in map(score_of, map(attempts_of, runs))])
+    runs = np.random.default_rng(0).multinomial(questions, [truth, 1 - truth - ungraded, ungraded], trials)
+    return np.mean([score.low <= truth <= score.high for score in (score_with(*run) for run in runs.tolist())])
 
 
 def judged(random, right, false_accept, is_reviewed):

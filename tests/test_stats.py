@@ -74,3 +74,8 @@ def test_holm_kappa_and_pass_at_k():
     table = [(True, True)] * 20 + [(True, False)] * 5 + [(False, True)] * 10 + [(False, False)] * 15
     assert stats.cohens_kappa(table) == pytest.approx(0.4)
     assert [stats.pass_at(k, 4, 1) for k in (1, 2, 4)] == [0.25, 0.5, 1]
+
+
+def test_an_error_rate_from_one_wrong_reply_has_that_replys_interval():
+    rate = stats.error_rate([stats.Stratum(1, 8 / 9, 9, 0)], [], 9, right=False)
+    assert tuple(rate) == pytest.approx((1, 0.2065, 1), abs=1e-4)

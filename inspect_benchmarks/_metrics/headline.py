@@ -133,5 +133,6 @@ def error_rates(attempts: Attempts, split_by: str | None) -> ErrorRates:
     if any(attempt.verdict is not (attempt.review.stratum == ACCEPTED) for attempt in covered):
         return ErrorRates(None, None, True, unlabelled)
     accepted, rejected = ([s for cell, s in strata.items() if cell.stratum == name] for name in (ACCEPTED, REJECTED))
-    rates = stats.error_rate(accepted, rejected, right=False), stats.error_rate(rejected, accepted, right=True)
-    return ErrorRates(*rates, False, unlabelled)
+    questions = len({attempt.id for attempt in covered})
+    false_accept = stats.error_rate(accepted, rejected, questions, right=False)
+    return ErrorRates(false_accept, stats.error_rate(rejected, accepted, questions, right=True), False, unlabelled)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._manifest import TITLE
+from ..scorers._templates import digest
 from .run import Run
 from .settings import Kind, hashed, kind_of
 
@@ -53,8 +54,9 @@ def unlike_setup(run: Run, peers: Sequence[Run], with_questions: bool = False) -
     def setup(one: Run) -> dict[str, Any]:
         questions = {
             "filters": one.settings.filters,
-            "size": len(one.selection),
-            "questions_sha256": one.selection_hash,
+            "size": (len(one.selection), one.dataset_size) if one.selection_hash else None,
+            # Another task's log has no hash of its data, so its ids count even if it asked them all.
+            "questions_sha256": one.selection_hash if one.metadata else digest(sorted(one.selection)),
         }
         return one.settings.protocol | one.settings.as_run | (questions if with_questions else {})
 
@@ -96,7 +98,7 @@ def titles_of(runs: Sequence[Run], with_questions: bool = True) -> list[Title]:
     uses = Counter(titles.values())
     distinct = {key: title if uses[title] == 1 else " ".join(filter(None, key)) for key, title in titles.items()}
     setups = [unlike_setup(run, peers_of(run, runs), with_questions) for run in runs]
-    # A leaderboard's title gives its filters and its size anyway.
+    # A leaderboard's title gives its filters anyway, and its size if that is not the whole.
     every = [{key: value for key, value in setup.items() if key not in ("filters", "size")} for setup in setups]
     plain = [{key: value for key, value in setup.items() if not key.endswith("sha256")} for setup in every]
     scopes = [repr([setup.get("filters"), setup.get("size")]) for setup in setups]

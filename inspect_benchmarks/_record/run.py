@@ -146,6 +146,7 @@ class Run:
 
     @cached_property
     def selection_hash(self) -> str:
+        """Empty for the whole dataset."""
         return digest(sorted(self.selection)) if len(self.selection) < self.dataset_size else ""
 
     @property

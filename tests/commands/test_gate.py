@@ -138,6 +138,7 @@ def test_too_few_questions_are_said_before_any_call_and_end_undecided(lab, basel
     result = cli(*command(baseline, 1, "--limit=30", "--markdown"))
     assert result.exit_code == 3 and "out of reach for 30 questions" in result.stderr and "need 552" in result.stderr
     assert 500 <= int(re.search(r"about (\d+) more questions", result.stdout)[1]) <= 560
+    assert "grow the baseline" in " ".join(result.stdout.split())
     assert "### Gate: undecided" in result.stdout and "stopped early" not in report("logs").to_text()
     assert "4.00" in result.stdout and "typically by +15" in result.stdout
 

@@ -47,7 +47,7 @@ def test_an_earlier_releases_run_resumes_with_its_own_judge_and_then_stays_finis
     assert (reported()["questions"], reported()["judge"]) == (6, f"openai/{judge}")
     assert len(openai.chats("model")) == 3 and f"started as version {version}" in reported()["labels"]
     again = cli(*command)
-    assert (again.exit_code, len(openai.chats("model"))) == (0, 3) and "already finished" in again.stderr
+    assert (again.exit_code, len(openai.chats("model"))) == (0, 3) and "Nothing new to ask" in again.stderr
 
 
 def test_a_log_that_cannot_be_read_for_a_while_is_left_as_it_is(lab, monkeypatch):

@@ -2,14 +2,16 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import anyio
 import pytest
-from inspect_ai import edit_score, eval_retry, eval_set, score, task_with
+from inspect_ai import Task, edit_score, eval_retry, eval_set, score, task_with
 from inspect_ai.agent import react
+from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log, write_eval_log
-from inspect_ai.scorer import ScoreEdit, cascade, includes
+from inspect_ai.scorer import ScoreEdit, cascade, includes, match
 from inspect_ai.solver import generate, use_tools
 from inspect_ai.tool import tool
 from inspect_ai.util import registry_create
@@ -303,3 +305,13 @@ def test_the_json_has_its_declared_types(lab, search):
     }
     for kind, value in printed.items():
         assert TypeAdapter(kind).validate_python(value, strict=True, extra="forbid") == value
+
+
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_whole_runs_of_a_file_that_has_grown_each_have_a_column(lab, is_ours):
+    lab.models["model"] = "Answer: 0"
+    for count in (4, 5):
+        other = Task([Sample(f"Item {n}?", target=str(n)) for n in range(count)], scorer=match(), name="quiz")
+        evaluate(hle(questions(count), grading="rules") if is_ours else other)
+    for plain in (False, True):
+        assert re.search(r"\| 2[05].0% .* \| 2[05].0% ", report("logs", plain=plain).to_markdown())

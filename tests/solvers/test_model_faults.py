@@ -149,7 +149,7 @@ def test_the_cap_is_recorded_and_named_where_it_cuts(lab):
     result = reported()
     assert result["settings"]["max_tokens"] == lab.chats("model")[0].body["max_tokens"] == 2048
     assert [result[name] for name in ("accuracy", "truncated", "cut_off", "cut_off_correct")] == [0.5, 0.25, 0.5, 1]
-    assert "50.0% of the replies were cut off (max_tokens 2,048); right answers from those: 1" in repr(report("logs"))
+    assert "were cut off (max_tokens 2,048), and 1 of those still gave the right answer" in repr(report("logs"))
 
 
 def test_a_cut_reply_stays_cut_after_a_follow_up(lab):

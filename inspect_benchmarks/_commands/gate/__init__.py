@@ -120,6 +120,8 @@ def _table(result: GateJson) -> Table:
         scores = percent(own["accuracy_candidate"]), percent(own["accuracy_baseline"])
         rows.append([title, own["verdict"], questions, *scores, *progress])
         said = claim(own["verdict"], own["candidate"], own["baseline"], result["margin"], own["more_questions"])
+        if own["verdict"] == "undecided" and own["questions"] == own["available"]:
+            said += " It has none left, so grow the baseline, raise any --limit, or widen --margin."
         lines = [said, *own["shifts"], *(f"Note that {note}." for note in own["notes"])]
         notes += [f"{own['task']}: {line}" for line in (lines if own["asked"] else ["No question was asked."])]
     if any(own["questions"] < own["available"] for own in result["gates"]):

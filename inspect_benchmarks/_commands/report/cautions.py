@@ -45,8 +45,8 @@ def _failure_warnings(scores: ScoresJson, run: Run) -> list[str]:
         sampling = run.settings.sampling.items()
         limits = ", ".join(f"{name} {value:,}" for name, value in sampling if name.endswith(("_limit", "max_tokens")))
         said.append(
-            f"{percent(scores['cut_off'])} of the replies were cut off{f' ({limits})' if limits else ''}; "
-            f"right answers from those: {scores['cut_off_correct']:,}"
+            f"{percent(scores['cut_off'])} of the replies were cut off{f' ({limits})' if limits else ''}, "
+            f"and {scores['cut_off_correct']:,} of those still gave the right answer"
         )
     if endings := scores.get("endings"):
         said.append(f"made to answer at a limit: {', '.join(f'{name} {count:,}' for name, count in endings.items())}")

@@ -103,11 +103,16 @@ def leaderboards_of(
     leaderboards: Leaderboards = defaultdict(list)
     given = list(zip(runs, summaries, titles, names, strict=True))
     given.sort(key=lambda own: order(own[0]) if order else 0)
+    owners = defaultdict[str, list[Title]](list)  # two that read alike must not share a column, which hides a score
     for place, (run, summary, title, name) in enumerate(given):
         unlike = unlike_asking(run, [other for other, own in zip(runs, titles, strict=True) if own == title])
         for track in run.tracks or [""]:
             entry = Entry(str(name), name.series, run, summary, track or None, unlike, place if order else 0)
-            leaderboards[title.of(track, entry.scope)].append(entry)
+            shown = title.of(track, entry.scope)
+            if title not in owners[shown]:
+                owners[shown].append(title)
+            earlier = owners[shown].index(title)
+            leaderboards[f"{shown} #{earlier + 1}" if earlier else shown].append(entry)
 
     def rank(entry: Entry) -> float:
         return -(entry.headline["accuracy"] or 0) if entry.is_ranked else 1

@@ -79,7 +79,7 @@ def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) ->
         finished = {plan: runs_around(plan.log)[0] for plan in plans if plan not in waiting}
         rounds, reused = Rounds(waiting, executor, budget), [a for run in finished.values() for a in run.attempts]
         if not waiting:
-            Console(stderr=True).print("This run has already finished. Pass --name or --log-dir to make another.")
+            Console(stderr=True).print("Nothing new to ask. For a fresh run, pass --name or --log-dir.")
         else:
             for name, judge in {plan.title.partition(",")[0]: plan.judge for plan in waiting if plan.judge}.items():
                 print(f"The judge of {name} is {judge}.", file=sys.stderr)

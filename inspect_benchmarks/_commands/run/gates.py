@@ -71,7 +71,7 @@ class Gates:
 
 def standing(race: Race) -> str:
     passing, failing = (int(100 * bet.progress) for bet in (race.passing, race.failing))
-    return f"after {race.counted:,} questions, {passing}% of the way to a pass and {failing}% to a fail"
+    return f"at question {race.counted:,}, {passing}% of the way to a pass and {failing}% to a fail"
 
 
 def race_of(plan: Plan, run: Run | None) -> Race:

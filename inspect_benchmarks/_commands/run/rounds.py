@@ -33,7 +33,7 @@ class Rounds:
         self._shards = [shard for plan in plans for shard in plan.shards]
         self._done = dict.fromkeys(self._shards, 0)
         self._bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True))
-        self._line = self._bar.add_task(f"{len(self._shards)} shards", total=sum(plan.attempts for plan in plans))
+        self._line = self._bar.add_task("Attempts", total=sum(plan.attempts for plan in plans))
         self._bar.update(self._line, visible=not any(plan.stopping for plan in plans))
         self.futures: dict[Shard, Future[None]] = {}
         self.stale: set[Shard] = set()
