@@ -24,6 +24,7 @@ from inspect_ai.log import read_eval_log, write_eval_log
 from inspect_ai.util import registry_create
 
 from inspect_benchmarks import hle
+from inspect_benchmarks._record.folding import runs_around
 from inspect_benchmarks.report import compare, report
 
 from ..money import a_dollar_a_thousand, prices_file
@@ -104,8 +105,9 @@ class User(RuleBasedStateMachine):
     @precondition(lambda self: not self.by_run)
     @rule()
     def eval_retry(self, log=None):
-        """Inspect's retry knows only the log that it is given, so the user gives it the one that the report names."""
-        (retry,) = inspect_ai.eval_retry(log or self.runs()[JUDGE]["log"], **QUIET)
+        """Inspect's retry knows only the log that it is given, so the user gives it the one with the most answers."""
+        furthest = runs_around(self.runs()[JUDGE]["log"])[0].latest.header.location
+        (retry,) = inspect_ai.eval_retry(log or furthest, **QUIET)
         self.retried.add(retry.eval.task_id)
         self.said = None
         self.check()
