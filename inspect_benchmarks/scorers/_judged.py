@@ -115,7 +115,9 @@ def _by_judge(ruling: Ruling[bool], reply: Reply) -> Score:
     metadata = ruling.metadata
     if (confidence := readers.read_confidence(f"Confidence: {_field(ruling.text, 'confidence')}")) is not None:
         metadata["confidence"] = confidence
-    if not ruling.value and answer in (None, "None") and stated != "None":
+    # A bare verdict does not say whether the reply had an answer, which may be in any words.
+    could_tell = "extracted_final_answer" in ruling.text.lower() or reply.why_no_answer != "invalid_response_format"
+    if not ruling.value and could_tell and answer in (None, "None") and stated != "None":
         return unanswered(reply, "judge", explanation, **metadata)
     return graded(ruling.value, answer, "judge", explanation, **metadata)
 

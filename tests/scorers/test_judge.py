@@ -157,3 +157,10 @@ def test_the_judge_is_bounded_by_default(lab):
     log = evaluate(hle(questions(1), judge_model=JUDGE))
     config = [event.config for event in log.samples[0].events if event.event == "model"][-1]
     assert (config.max_retries, config.attempt_timeout) == (3, 900)
+
+
+def test_a_bare_rejection_is_a_wrong_answer_and_not_a_missing_one(lab):
+    replies = ["I make it seven.", say("Let me", "length"), "I cannot help with that."]
+    lab.models |= {"model": lambda chat: replies[item(chat)], "judge": "VERDICT: INCORRECT"}
+    found = grades(evaluate(hle(questions(3), judge_model=JUDGE)))
+    assert [own.metadata["outcome"] for own in found.values()] == ["incorrect", "truncated", "no_answer"]

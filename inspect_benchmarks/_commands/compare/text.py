@@ -28,7 +28,7 @@ def conclusion(pair: PairJson) -> str:
     elif pair["undone_by_ungraded"]:
         said = f"{lead} on the graded questions, but the ungraded attempts could undo that, so no difference is shown"
     elif pair["detectable"] < 1:
-        said = f"There is no evidence of a difference; this run could detect {100 * pair['detectable']:.1f} points"
+        said = f"There is no evidence of a difference; these runs could detect a gap of {100 * pair['detectable']:.1f} points"
     else:
         said = "There is no evidence of a difference, and these are too few questions to detect one"
     return " ".join([f"{said}.", *(f"{note[0].upper()}{note[1:]}." for note in _review_notes(pair))])
@@ -94,7 +94,7 @@ def table(title: str, pairs: list[PairJson], baseline: bool) -> Table:
     notes = [f"{_span([pair['pairs'] for pair in pairs], ',')} paired questions. {correction(len(pairs))}"]
     if detectable := [100 * pair["detectable"] for pair in pairs if not differs(pair)]:
         notes.append(
-            f"Unclear: no evidence of a difference. These runs could detect {_span(detectable, '.1f')} points."
+            f"Unclear: no evidence of a difference. These runs could detect a gap of {_span(detectable, '.1f')} points."
         )
     notes += [f"({number}) {caution}" for caution, number in numbers.items()]
     header = ["model A" if baseline else "A vs B", "A", "B", "A minus B", "p", "A is"]

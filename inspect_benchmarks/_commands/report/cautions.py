@@ -136,6 +136,8 @@ def money_remarks(scores: TrackJson, summary: RunJson) -> list[str]:
     if judging or (judging is None and own is not None):
         parts = ["unknown" if cost is None else dollars(cost) for cost in (own, judging)]
         said.append(f"cost of the model {parts[0]}, of the judge {parts[1]}")
+    if judge_tokens := scores["judge_tokens"]:
+        said.append(f"the judge used {judge_tokens:,} tokens besides")
     if summary.get("cost_estimated"):
         said.append("cost estimated from token counts, if the calls went to the vendor")
     if whole := summary.get("projected_cost"):

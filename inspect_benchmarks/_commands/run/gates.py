@@ -31,6 +31,7 @@ class Gates:
     def __init__(self, plans: Sequence[Plan]) -> None:
         self._plans, self._tallies = plans, dict[Plan, Tally]()
         self._bars, self._said = dict[Plan, list[TaskID]](), time.monotonic()
+        self._shown = dict.fromkeys(plans, 0)
         self.settled: set[Shard] = set()
 
     def begin_round(self, shards: Collection[Shard]) -> None:
@@ -54,9 +55,9 @@ class Gates:
                 self.settled.update(plan.shards)
                 for shard in plan.shards if not race.is_over else ():
                     settled_file(shard.notes).touch()
-            elif is_due and race.counted:
-                self._said = time.monotonic()
-                progress.console.print(f"{plan.title}: {standing(race)}", markup=False, highlight=False)
+            elif is_due and race.counted > self._shown[plan]:
+                self._said, self._shown[plan] = time.monotonic(), race.counted
+                progress.console.out(f"{plan.title}: {standing(race)}", highlight=False)
             if progress.console.is_terminal:
                 self._draw(progress, plan, race)
 
