@@ -163,4 +163,4 @@ def test_a_bare_rejection_is_a_wrong_answer_and_not_a_missing_one(lab):
     replies = ["I make it seven.", say("Let me", "length"), "I cannot help with that."]
     lab.models |= {"model": lambda chat: replies[item(chat)], "judge": "VERDICT: INCORRECT"}
     found = grades(evaluate(hle(questions(3), judge_model=JUDGE)))
-    assert [own.metadata["outcome"] for own in found.values()] == ["incorrect", "truncated", "no_answer"]
+    assert [(own.value, own.reason) for own in found.values()] == [("I", None), ("I", "max_tokens"), ("I", "refusal")]

@@ -28,7 +28,8 @@ def conclusion(pair: PairJson) -> str:
     elif pair["undone_by_ungraded"]:
         said = f"{lead} on the graded questions, but the ungraded attempts could undo that, so no difference is shown"
     elif pair["detectable"] < 1:
-        said = f"There is no evidence of a difference; these runs could detect a gap of {100 * pair['detectable']:.1f} points"
+        gap = f"{100 * pair['detectable']:.1f} points"
+        said = f"There is no evidence of a difference; these runs could detect a gap of {gap}"
     else:
         said = "There is no evidence of a difference, and these are too few questions to detect one"
     return " ".join([f"{said}.", *(f"{note[0].upper()}{note[1:]}." for note in _review_notes(pair))])
