@@ -315,3 +315,14 @@ def test_whole_runs_of_a_file_that_has_grown_each_have_a_column(lab, is_ours):
         evaluate(hle(questions(count), grading="rules") if is_ours else other)
     for plain in (False, True):
         assert re.search(r"\| 2[05].0% .* \| 2[05].0% ", report("logs", plain=plain).to_markdown())
+
+
+def test_an_eval_set_goes_on_after_a_retry_of_its_log_is_regraded(lab):
+    def attempt():
+        return eval_set(hle("questions.jsonl", judge_model=JUDGE), "logs", model=MODEL, display="none")
+
+    lab.models |= {"model": lambda chat: fail(400) if item(chat) else "Answer: 0", "judge": fair_judge}
+    questions(2)
+    _, (log,) = attempt()
+    (retry,) = eval_retry(log.location, display="none", ctl_server=False)
+    assert cli_json("regrade", retry.location, "--all")["regraded"] == 1 and attempt()[0]

@@ -74,7 +74,7 @@ def regrade(
     if chosen:
         check_consent(run, arguments, asked)
     check_writable(destination)
-    header = regraded_header(run, arguments)
+    header = regraded_header(run, arguments, destination)
     grader = grader_for(run.header, arguments, asked) if chosen else []
     progress = counter(len(chosen), shown=display != "none")
     regrading = Regrading(rebuild(run, arguments), grader, chosen, known is not None and not all, progress)

@@ -1,5 +1,6 @@
 """Put a run's answers through a scorer again, one sample at a time, into a new log."""
 
+import os
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,7 @@ from ..._cost.meter import watch_sample
 from ..._inspect import in_place_of, score_names, score_sample
 from ..._manifest import NOTES, display_name
 from ..._metrics.attempt import Attempt, Key
+from ..._outputs import exists
 from ..._record.logs import ScoreNames
 from ..._record.run import Run
 from ..._record.writing import header_of, record_lineage, write_run
@@ -110,7 +112,7 @@ def _with_calls(attempt: Attempt, before: EvalSample, after: EvalSample) -> Atte
     return replace(attempt, judge_cost=cost, judge_calls={**attempt.judge_calls, **made})
 
 
-def regraded_header(run: Run, arguments: dict[str, Any]) -> EvalLog:
+def regraded_header(run: Run, arguments: dict[str, Any], destination: str) -> EvalLog:
     """The header of the new log, whose scorer has these arguments."""
     header = header_of(run)
     record_lineage(header, "regrades")
@@ -121,7 +123,8 @@ def regraded_header(run: Run, arguments: dict[str, Any]) -> EvalLog:
         metadata |= {"grading": arguments["grading"], "note": " ".join(NOTES[tag] for tag in spec.tags if tag in NOTES)}
     dict(zip(score_names(spec), spec.scorers or [], strict=True))[run.log.names.grade or ""].options = arguments
     # So that `eval-retry` goes on with this judge. But `eval-set` refuses a folder that has a log with other arguments.
-    if not spec.eval_set_id:
+    # A log that `eval-retry` wrote there has lost the set's id.
+    if not (spec.eval_set_id or exists(os.path.join(os.path.dirname(destination), "eval-set.json"))):
         judged = {
             k: v for k, v in arguments.items() if k in spec.task_args and k in ("grading", *JudgeSpec().arguments)
         }
