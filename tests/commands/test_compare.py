@@ -25,9 +25,8 @@ def test_runs_are_paired_by_question(lab):
     assert result["ci"][0] < result["difference"] < result["ci"][1]
     assert sorted(result["flipped"]["losses"]) == ["q12", "q13"]
     assert result["subject_gaps"][0] == {"subject": "low", "pairs": 10, "difference": 0.9}
-    assert (
-        cli("compare", a, b).stdout.splitlines()[-1].startswith("There is no evidence of a difference; this run could")
-    )
+    verdict = cli("compare", a, b).stdout.splitlines()[-1]
+    assert verdict.startswith("There is no evidence of a difference; these runs could detect a gap of")
 
 
 def test_several_runs_are_corrected_for_and_epochs_are_not_trials(lab):
