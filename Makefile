@@ -31,7 +31,7 @@ test-fast: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow"
 
 test-sequences: $(VENV)/.dev
-	SEQUENCES=150 $(BIN)/pytest -q tests/commands/test_together.py
+	SEQUENCES=150 $(BIN)/pytest -q --timeout=0 tests/commands/test_together.py
 
 # Without llama-server most of these tests skip, and PyTorch is not installed for the rest.
 test-real: $(VENV)/.dev $(if $(shell command -v llama-server),$(VENV)/.real)
