@@ -17,7 +17,7 @@ from inspect_ai.log import (
 from inspect_ai.scorer import Score, ScoreEdit
 
 from .. import _migrations, _outputs
-from .._cost.prices import MODEL_COST, prompt_tokens
+from .._cost.prices import JUDGE_CALLS, MODEL_COST, prompt_tokens, total
 from .._inspect import PACKAGE, score_names, was_cancelled
 from .._manifest import LOG_FORMAT, Manifest
 from .._metrics.attempt import REVIEW, Attempt, Key, Label, Review, known_fields, question_text
@@ -235,7 +235,16 @@ def _attempt(sample: EvalSampleSummary, header: EvalLog, names: ScoreNames, is_o
         **known_fields(metadata),
     )
     _count_tokens(attempt, sample, header.eval.model)
+    _count_later_verdicts(attempt, sample)
     return attempt
+
+
+def _count_later_verdicts(attempt: Attempt, sample: EvalSampleSummary) -> None:
+    """A retry drops appended scorers from the header, but what the same judge was paid under them still counts."""
+    for score in (sample.scores or {}).values():
+        calls = (score.metadata or {}).get(JUDGE_CALLS)
+        if attempt.judge_calls and isinstance(calls, dict) and calls.keys() > attempt.judge_calls.keys():
+            attempt.judge_calls, attempt.judge_cost = calls, total(calls.values())
 
 
 def _count_tokens(attempt: Attempt, sample: EvalSampleSummary, model: str) -> None:

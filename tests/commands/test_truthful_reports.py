@@ -21,6 +21,7 @@ from inspect_benchmarks import apex_shortlist, frontierscience, hle, mmlu
 from inspect_benchmarks.report import AuditJson, PairJson, RegradeJson, ReportJson, compare, report
 from inspect_benchmarks.tools import web_search
 
+from ..money import a_dollar_a_thousand, costing
 from ..runs import JUDGE, MODEL, cli, cli_json, evaluate, fair_judge, item, marking, metrics, questions, reported
 from ..servers import Response, call, fail, say
 
@@ -326,3 +327,16 @@ def test_an_eval_set_goes_on_after_a_retry_of_its_log_is_regraded(lab):
     _, (log,) = attempt()
     (retry,) = eval_retry(log.location, display="none", ctl_server=False)
     assert cli_json("regrade", retry.location, "--all")["regraded"] == 1 and attempt()[0]
+
+
+def test_verdicts_that_were_appended_before_a_retry_stay_in_its_cost(lab):
+    a_dollar_a_thousand(MODEL, JUDGE)
+    lab.models["model"] = lambda chat: fail(400) if item(chat) else costing(1, "Answer: 0")
+    lab.models["judge"] = lambda chat: costing(0.1, fair_judge(chat))
+    log = read_eval_log(evaluate(hle(questions(2), judge_model=JUDGE)).location)
+    again = [registry_create("scorer", own.name, **own.options) for own in log.eval.scorers]
+    write_eval_log(score(log, again, action="append", display="none"), log.location)
+    (retry,) = eval_retry(log.location, display="none", ctl_server=False)
+    assert (
+        reported(log)["judge_cost"] == reported(retry)["judge_cost"] == pytest.approx(0.205)
+    )  # two verdicts and a check
