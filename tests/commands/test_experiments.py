@@ -1,6 +1,7 @@
 """Variants of a model, from `--model-spec`, an experiment file or a dictionary."""
 
 import json
+import shlex
 from collections import Counter
 from pathlib import Path
 
@@ -107,6 +108,14 @@ def test_any_provider_takes_the_name_of_a_keys_variable(openai, monkeypatch):
     monkeypatch.setenv("OWN_KEY", "my-own-long-key")
     assert not run("mmlu", **options).problems
     assert {request.headers["authorization"] for request in openai.requests} == {"Bearer my-own-long-key"}
+
+
+def test_the_command_that_finishes_a_pilot_from_python_has_its_variant(lab):
+    lab.models["model"] = "A"
+    pilot = run("mmlu", model_spec={"model": MODEL, "name": "mine"}, limit=2, task_args={"dataset_name": "sample"})
+    assert cli(*shlex.split(pilot.pilot["command"])[1:]).exit_code == 0
+    assert [(one["name"], one["questions"]) for one in report("logs").runs] == [("mine", len(lab.requests))]
+    assert len(lab.requests) == 12
 
 
 GOOD = f"tasks:\n  mmlu: {{args: {{dataset_name: sample}}}}\nmodels:\n  base: {{model: {MODEL}}}\n"

@@ -41,6 +41,7 @@ def _command(given: Sequence[object], flags: dict[str, Any]) -> str | None:
     if len(words) < len(given) or flags.keys() & {"tasks", "models"}:
         return None
     passed, specs = flags.pop("passed", ()), flags.pop("model_spec", ())
+    specs = [specs] if isinstance(specs, str | Mapping) else specs
     words += [word for spec in specs for word in ("--model-spec", spec if isinstance(spec, str) else json.dumps(spec))]
     words += [word for argument in flags.pop("task_arguments", ()) for word in ("-T", argument)]
     words += [*(word for flag in flags.items() for word in words_for(*flag)), *passed]
