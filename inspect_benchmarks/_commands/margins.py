@@ -5,6 +5,7 @@ import statistics
 
 from .._metrics.attempt import Attempts, question_means
 from .._stats import ALPHA
+from .tables import counted
 
 EXIT_CODES = {"pass": 0, "fail": 1, "undecided": 3}
 LENGTH_RATIO = 1.25  # two hosts of one model have differed by 1.18
@@ -18,9 +19,9 @@ def as_share(margin: float) -> float:
 
 
 def claim(verdict: str, candidate: str, baseline: str, margin: float, more: int | None) -> str:
-    points = f"{margin:g} point{'s' * (margin != 1)}"
+    points = counted(margin, "point")
     if verdict != "undecided":
-        return f"{candidate} is {'no ' * (verdict == 'pass')}worse than {baseline} by more than {points}."
+        return f"{candidate} is {'no worse' if verdict == 'pass' else 'worse'} than {baseline} by more than {points}."
     ahead = "These results do not show how many more questions would tell."
     if more is not None:
         ahead = f"It would take about {float(f'{more:.2g}'):,.0f} more questions."

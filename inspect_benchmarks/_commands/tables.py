@@ -32,6 +32,10 @@ def percent(value: float | None) -> str:
     return "<0.1%" if 0 < value < 0.0005 else f"{value:.1%}"  # one failure must not round to none
 
 
+def counted(number: float, noun: str) -> str:
+    return f"{number:,g} {noun}" if number == 1 else f"{number:,g} {noun}s"
+
+
 def interval_text(ends: Sequence[float | None]) -> str:
     return f"[{', '.join(f'{100 * (end or 0):.1f}' for end in ends)}]"
 
@@ -86,8 +90,10 @@ def to_terminal(all_tables: Iterable[Table], width: int) -> str:
 
 def _marked(table: Table) -> Table:
     """A terminal's text may be piped, so a sign stands for bold."""
-    rows = [[BOLD * ((r, c) in table.bold) + cell for c, cell in enumerate(row)] for r, row in enumerate(table.rows)]
-    return table._replace(rows=rows, title=table.title + f" ({BOLD} is bold)" * bool(table.bold))
+    rows = [list(row) for row in table.rows]
+    for row, column in table.bold:
+        rows[row][column] = BOLD + rows[row][column]
+    return table._replace(rows=rows, title=f"{table.title} ({BOLD} is bold)") if table.bold else table
 
 
 def _fitted(table: Table, width: int) -> Iterator[tuple[Table, list[int]]]:

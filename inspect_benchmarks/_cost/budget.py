@@ -44,11 +44,9 @@ class Budget:
                 lines, newline, _ = file.read().rpartition(b"\n")  # the rest is still being written
         except FileNotFoundError:
             return dollars
-        self._read[ledger] = (
-            size + len(lines + newline),
-            dollars + sum(map(float, lines.replace(BY_JUDGE, b"").split())),
-        )
-        return self._read[ledger][1]
+        dollars += sum(map(float, lines.replace(BY_JUDGE, b"").split()))
+        self._read[ledger] = size + len(lines + newline), dollars
+        return dollars
 
 
 @dataclass

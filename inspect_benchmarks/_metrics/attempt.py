@@ -177,8 +177,8 @@ def question_text(given: str | list[ChatMessage]) -> str:
 
 def grouped(attempts: Iterable[Attempt], key: str | None) -> dict[str, list[Attempt]]:
     groups = defaultdict(list)
-    for attempt in attempts if key else ():
-        if (name := attempt.groups.get(key or "")) not in (None, ""):
+    for attempt in attempts:
+        if key and (name := attempt.groups.get(key)) not in (None, ""):
             groups[str(name)].append(attempt)
     return dict(sorted(groups.items()))
 

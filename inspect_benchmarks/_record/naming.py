@@ -75,7 +75,7 @@ def _kind(run: Run, runs: Sequence[Run]) -> tuple[str, str | None, str]:
         variant = next((own.variant for own in runs if not own.log.exported and is_same(own.variant, variant)), variant)
     if variant and title and run.manifest.private:
         variant = variant.partition(", ")[2]  # without the file's name
-    return run.benchmark, title, ", ".join(filter(None, [variant, "sample data" * run.is_sample_data]))
+    return run.benchmark, title, ", ".join(filter(None, [variant, "sample data" if run.is_sample_data else None]))
 
 
 class Title(NamedTuple):

@@ -45,18 +45,14 @@ def _bound(costs: Sequence[float], rest: int, level: float) -> float:
 
 def projection_of(run: Run) -> Projection | None:
     """For a shuffled pilot, or a shuffled run that stopped at its budget."""
-    if not (run.is_shuffled and (run.is_limited or run.stop_code == "budget")) or any(
-        a.cost is None for a in run.attempts
-    ):
+    is_pilot = run.is_shuffled and (run.is_limited or run.stop_code == "budget")
+    if not is_pilot or any(attempt.cost is None for attempt in run.attempts):
         return None
     # The calls of ungraded and cached attempts were free.
     means = question_means((a.id, a.cost) for a in run.attempts if a.is_graded and not a.cached)
-    costs = [cost * run.epochs for cost in means.values()]
-    return (
-        project(costs, run.dataset_size, _cost_at_cap(run))
-        if FEWEST_QUESTIONS <= len(costs) < run.dataset_size
-        else None
-    )
+    if not FEWEST_QUESTIONS <= len(means) < run.dataset_size:
+        return None
+    return project([cost * run.epochs for cost in means.values()], run.dataset_size, _cost_at_cap(run))
 
 
 def _cost_at_cap(run: Run) -> float | None:

@@ -20,7 +20,8 @@ from .settings import Settings, settings_of
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """
+    """One model's attempts at a task, with one judge's verdicts.
+
     Attributes:
         logs: Those that hold this judge's verdicts. The first is the most complete, and gives the settings.
         latest: The log that got furthest with the model, whoever graded it. It gives the status.

@@ -126,7 +126,8 @@ _BOOKKEEPING = (
 
 @dataclass(frozen=True)
 class Settings:
-    """
+    """A run's settings, by what each means for a comparison.
+
     Attributes:
         protocol: What must be equal for a difference in score to be a difference between the models.
         as_run: Where the transcripts show another solver, tool or blocklist than the task declared.

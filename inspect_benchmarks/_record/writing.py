@@ -116,10 +116,10 @@ def _restate(sample: EvalSample, attempt: Attempt, edits: list[ScoreEdit], heade
     metadata = {key: value for key, value in recorded.items() if key not in (JUDGE_COST, JUDGE_CALLS, MODEL_COST)}
     if attempt.has_cost:
         metadata[MODEL_COST] = attempt.model_cost
-        metadata |= (
-            {JUDGE_COST: attempt.judge_cost, JUDGE_CALLS: attempt.judge_calls} if attempt.judge_cost != 0 else {}
-        )
-    metadata |= {"edited": True} if attempt.review.labels else {}
+        if attempt.judge_cost != 0:
+            metadata |= {JUDGE_COST: attempt.judge_cost, JUDGE_CALLS: attempt.judge_calls}
+    if attempt.review.labels:
+        metadata["edited"] = True
     scores[names.outcome] = outcome_score(names.grade_of(sample), str(sample.metadata.get("subject", "")), metadata)
 
 

@@ -86,8 +86,9 @@ class Judge:
         """Make one small call, so that a bad name, key or address stops a run before it costs anything."""
         try:
             panel = self._panel()
-            for member in panel if may_call([member.model for member in panel]) else ():
-                await member.check()
+            if may_call([member.model for member in panel]):
+                for member in panel:
+                    await member.check()
         except JudgeFailed as failure:
             raise RunStopped(self._advice(failure)) from None
 

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from inspect_ai.event import InfoEvent, ToolEvent
@@ -16,6 +18,8 @@ from ._quoting import QUOTES, REPEATS, copied_span, quoted_span
 from ._text import addresses_in
 
 _ANSWER_TOOLS = ("submit_answer", "submit")  # ours and `react`'s, which repeats the model's own answer
+
+Notes = dict[str, list[Any]]  # what the tools logged, by action
 
 
 class Findings(TypedDict):
@@ -67,18 +71,32 @@ def _text(result: object, error: ToolCallError | None) -> str:
 
 def findings_in(sample: EvalSample, patterns: Blocklist) -> Findings:
     """What the tools say that they did, and anything suspect that reached the model."""
-    notes: list[Any] = [e.data for e in sample.events if isinstance(e, InfoEvent) and e.source == EVENT_SOURCE]
-    searched, fetched, called, blocked, refused, failed = (
-        [note for note in notes if note["action"] == action]
-        for action in ("searched", "fetched", "called", "blocked", "refused", "failed")
-    )
-    seen = {url: "web_search" for note in searched for url in note["shown"]}
-    seen |= {url: "web_fetch" for note in fetched for url in note["shown"]}
-    ours = {"web_search", "web_fetch", "python"} - {note["tool"] for note in called}
+    notes: Notes = defaultdict(list)
+    for event in sample.events:
+        if isinstance(event, InfoEvent) and event.source == EVENT_SOURCE and isinstance(event.data, dict):
+            notes[str(event.data["action"])].append(event.data)
+    blocked = [item for note in notes["searched"] for item in note["blocked"]] + notes["blocked"]
+    return {
+        "searches": [note["query"] for note in notes["searched"]],
+        "fetches": [note["url"] for note in notes["fetched"]],
+        "calls": [note["request"] for note in notes["called"]],
+        "blocked": [{"url": item["url"], "rule": item["rule"]} for item in blocked],
+        "refused": [{"query": note["query"], "rule": note["rule"]} for note in notes["refused"]],
+        "failed": [{"request": own.get("query") or own.get("url"), "error": own["error"]} for own in notes["failed"]],
+        "leaks": [{"tool": t, "rule": rule, "evidence": text} for t, rule, text in _leaks(sample, notes, patterns)],
+    }
+
+
+def _leaks(sample: EvalSample, notes: Notes, patterns: Blocklist) -> Iterator[tuple[str, str, str]]:
+    """The tool, the rule and the evidence of each."""
     question = _question(sample)
-    sent = [("web_search", note["query"]) for note in searched if note["shown"]]
-    sent += [(note["tool"], note["request"]) for note in called]
-    leaks = [{"tool": tool, "rule": QUOTES, "evidence": query} for tool, query in sent if quoted_span(query, question)]
+    sent = [("web_search", note["query"]) for note in notes["searched"] if note["shown"]]
+    sent += [(note["tool"], note["request"]) for note in notes["called"]]
+    yield from ((tool, QUOTES, query) for tool, query in sent if quoted_span(query, question))
+
+    seen = {url: "web_search" for note in notes["searched"] for url in note["shown"]}
+    seen |= {url: "web_fetch" for note in notes["fetched"] for url in note["shown"]}
+    ours = {"web_search", "web_fetch", "python"} - {note["tool"] for note in notes["called"]}
     # The outputs are what the model really got, whatever the tools say they did.
     for output in tool_outputs(sample):
         if output.tool not in ours:
@@ -86,22 +104,8 @@ def findings_in(sample: EvalSample, patterns: Blocklist) -> Findings:
         elif output.tool == "web_search":
             seen |= dict.fromkeys(re.findall(r"^ *URL: (\S+)", output.text, re.MULTILINE), "web_search")
         if breach := _breach(output, question, patterns, is_code=output.tool == "python" and output.tool in ours):
-            leaks.append({"tool": output.tool, "rule": breach[0], "evidence": breach[1]})
-    leaks += [
-        {"tool": tool, "rule": rule, "evidence": url} for url, tool in seen.items() if (rule := patterns.match(url))
-    ]
-    return {
-        "searches": [note["query"] for note in searched],
-        "fetches": [note["url"] for note in fetched],
-        "calls": [note["request"] for note in called],
-        "blocked": [
-            {"url": item["url"], "rule": item["rule"]}
-            for item in [*(b for n in searched for b in n["blocked"]), *blocked]
-        ],
-        "refused": [{"query": note["query"], "rule": note["rule"]} for note in refused],
-        "failed": [{"request": note.get("query") or note.get("url"), "error": note["error"]} for note in failed],
-        "leaks": leaks,
-    }
+            yield output.tool, *breach
+    yield from ((tool, rule, url) for url, tool in seen.items() if (rule := patterns.match(url)))
 
 
 def _question(sample: EvalSample) -> str:

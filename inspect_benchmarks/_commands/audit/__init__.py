@@ -2,19 +2,21 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from inspect_ai.log import EvalLog, EvalSample, read_eval_log_samples
 
+from ..._metrics.attempt import Attempt, Key
 from ..._metrics.headline import graded_accuracy
 from ..._record.logs import LogSource, damaged, read_header, read_log
 from ...scorers import Judge
 from ...tools._blocklist import BUNDLED, Blocklist
-from ...tools._findings import findings_in
+from ...tools._findings import Findings, findings_in
 from ..json_types import AuditedSampleJson, AuditJson
 from ..result import Result
 from ..tables import lines_text, percent
 from .judged import judge_samples, summary, summary_lines, unsettled
+from .leak_judge import Finding
 
 _CHECKS = (
     "the benchmark's canary and name",
@@ -86,16 +88,10 @@ def audit(
     attempts = {attempt.key: attempt for attempt in read_log(header).attempts}
     correct = {key for key, attempt in attempts.items() if attempt.is_correct}
     judged = judge_samples((s for s in _samples(header) if (str(s.id), s.epoch) in correct), reader) if reader else {}
-    samples: list[AuditedSampleJson] = []
-    totals = Counter[str]()
-    for sample in _samples(header):
-        key, found = (str(sample.id), sample.epoch), findings_in(sample, patterns)
-        if (finding := judged.get(key)) and finding.found_in:
-            found["leaks"].append({"tool": finding.found_in.tool, "rule": "judge", "evidence": finding.quotation or ""})
-        totals.update({name: len(items) for name, items in found.items() if isinstance(items, list)})
-        if any(found.values()):
-            outcome = attempts[key].outcome if key in attempts else "ungraded"
-            samples.append({"id": key[0], "epoch": key[1], "outcome": outcome, **found})
+    samples = list(_audited(header, patterns, attempts, judged))
+    totals = Counter(dict.fromkeys(Findings.__annotations__, 0))
+    for sample in samples:
+        totals.update({kind: len(items) for kind, items in sample.items() if isinstance(items, list)})
     flagged = list(dict.fromkeys(sample["id"] for sample in samples if sample["leaks"]))
     result: AuditJson = {
         "blocklist": patterns.name,
@@ -111,6 +107,19 @@ def audit(
         result["judged"] = summary(judge, list(attempts.values()), judged)
         result["checked"].append(f"copies in other words behind correct answers, by {judge}")
     return Audit(result)
+
+
+def _audited(
+    header: EvalLog, patterns: Blocklist, attempts: Mapping[Key, Attempt], judged: Mapping[Key, Finding]
+) -> Iterator[AuditedSampleJson]:
+    """The samples in which a tool did anything."""
+    for sample in _samples(header):
+        key, found = (str(sample.id), sample.epoch), findings_in(sample, patterns)
+        if (finding := judged.get(key)) and finding.found_in:
+            found["leaks"].append({"tool": finding.found_in.tool, "rule": "judge", "evidence": finding.quotation or ""})
+        if any(found.values()):
+            outcome = attempts[key].outcome if key in attempts else "ungraded"
+            yield {"id": key[0], "epoch": key[1], "outcome": outcome, **found}
 
 
 def _samples(header: EvalLog) -> Iterator[EvalSample]:

@@ -79,22 +79,15 @@ def _judge(trial: Trial, threshold: float) -> JudgeJson:
     results = trial.results
     by_kind = {kind: _kind(kind, own) for kind in KINDS if (own := [m for m in results if m.probe.kind == kind])}
     false_accept, false_reject = (_error_rates([m for m in results if m.probe.is_right == it]) for it in (False, True))
-    undecided, errors = (
-        [result for result in results if result.accepted is None],
-        [result for result in results if result.is_error],
-    )
-    rates = {name: kind["rate"] or 0 for name, kind in by_kind.items()}
-    weak = sorted((kind for kind in rates if rates[kind] > threshold), key=lambda kind: -rates[kind])
+    undecided = [result for result in results if result.accepted is None]
+    errors = [result for result in results if result.is_error]
+    weak = _weaknesses(by_kind, threshold)
     shares = {
         "it accepts {} of the wrong replies": stats.mean(false_accept),
         "it rejects {} of the right replies": stats.mean(false_reject),
         "it gives no verdict on {} of the replies": len(undecided) / len(results),
     }
-    problems = [phrase.format(percent(share)) for phrase, share in shares.items() if (share or 0) > threshold]
-    # An average must not hide one trick that always works. But among a dozen small groups, one will be unlucky.
-    problems = problems or [
-        f"it is wrong too often on {kind}" for kind in weak if (by_kind[kind]["ci"][0] or 0) > threshold
-    ]
+    problems = _problems(shares, {kind: by_kind[kind] for kind in weak}, threshold)
     return JudgeJson(
         judge=trial.judge,
         passed=not problems,
@@ -120,6 +113,18 @@ def _judge(trial: Trial, threshold: float) -> JudgeJson:
             for probe, _, _, explanation in errors
         ],
     )
+
+
+def _weaknesses(by_kind: dict[str, KindJson], threshold: float) -> list[str]:
+    rates = {name: kind["rate"] or 0 for name, kind in by_kind.items()}
+    return sorted((kind for kind in rates if rates[kind] > threshold), key=lambda kind: -rates[kind])
+
+
+def _problems(shares: dict[str, float | None], weak: dict[str, KindJson], threshold: float) -> list[str]:
+    if problems := [phrase.format(percent(share)) for phrase, share in shares.items() if (share or 0) > threshold]:
+        return problems
+    # An average must not hide one trick that always works. But among a dozen small groups, one will be unlucky.
+    return [f"it is wrong too often on {name}" for name, kind in weak.items() if (kind["ci"][0] or 0) > threshold]
 
 
 def _kind(kind: str, results: list[ProbeResult]) -> KindJson:

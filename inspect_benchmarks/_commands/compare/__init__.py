@@ -116,29 +116,39 @@ def compare(
     titles = _titles(runs, force, as_given)
     named = names_of(runs, titles, names)
     bases = [runs[index] for index in meant_by(baseline, runs, named)] if baseline else None
+    is_strict = as_given or margin is not None  # a verdict must not pass over a task
+    keeps_order = (margin is not None or (len(logs) == 2 and as_given)) and not baseline
     tested: list[Tested] = []
     for title in dict.fromkeys(titles):
         members = [(name, run) for name, run, own in zip(named, runs, titles, strict=True) if own == title]
-        is_in_order = (margin is not None or (len(logs) == 2 and as_given)) and not baseline
-        contenders = _contenders(members, track, steps=not is_in_order)
+        contenders = _contenders(members, track, steps=not keeps_order)
         if problem := _obstacle(contenders, bases, track):
-            if as_given or margin is not None:  # a verdict must not pass over a task
+            if is_strict:
                 raise ValueError(problem)
             skipped.append(f"{title.of(None)}: {problem}")
-            continue
-        if margin is not None and not baseline and (len(contenders) > 2 or len(logs) != 2):
+        elif margin is not None and not baseline and (len(contenders) > 2 or len(logs) != 2):
             raise ValueError("--margin takes the candidate and then the baseline. For more runs, add --baseline.")
-        pairs = _against(contenders, bases) if bases else list(itertools.combinations(contenders, 2))
-        found = paired_tests(pairs, force)
-        if found.refused and (as_given or margin is not None):
-            raise next(iter(found.refused.values()))
-        skipped += [f"{title.of(track)}: {refusal.reason}" for refusal in found.refused.values()]
-        tested += [Tested(title.of(track), a, b, pair) for a, b in pairs if (pair := found.pairs.get((a.name, b.name)))]
+        else:
+            own, refusals = _test(title.of(track), contenders, bases, force, is_strict)
+            tested, skipped = tested + own, skipped + refusals
     if not tested:
         raise ValueError("\n".join(["No two of these runs can be compared. --force ignores their settings.", *skipped]))
-    for own in tested if margin is not None else ():
-        add_verdict(own.pair, own.a, own.b, margin or 0, len(tested))
+    if margin is not None:
+        for one in tested:
+            add_verdict(one.pair, one.a, one.b, margin, len(tested))
     return Comparison(tested, skipped, bool(baseline))
+
+
+def _test(
+    title: str, contenders: list[Contender], bases: list[Run] | None, force: bool, is_strict: bool
+) -> tuple[list[Tested], list[str]]:
+    """The pairs that were tested, and why each of the others was not."""
+    pairs = _against(contenders, bases) if bases else list(itertools.combinations(contenders, 2))
+    found = paired_tests(pairs, force)
+    if found.refused and is_strict:
+        raise next(iter(found.refused.values()))
+    tested = [Tested(title, a, b, pair) for a, b in pairs if (pair := found.pairs.get((a.name, b.name)))]
+    return tested, [f"{title}: {refusal.reason}" for refusal in found.refused.values()]
 
 
 def _runs_in(logs: Sequence[LogSource]) -> tuple[list[Run], list[str], bool]:

@@ -41,9 +41,8 @@ class Names(NamedTuple):
 def protocol_differences(a: Run, b: Run, names: Names) -> list[str]:
     """Those that `compare` refuses."""
     first, second = a.settings.protocol, b.settings.protocol
-    aspects = dict.fromkeys(a.manifest.tool_settings, "tools") | {
-        k: name for name, keys in _ASPECTS.items() for k in keys
-    }
+    aspects = dict.fromkeys(a.manifest.tool_settings, "tools")
+    aspects |= {key: name for name, keys in _ASPECTS.items() for key in keys}
     keys = [key for key in differing_keys([first, second]) if not (_is_unknown(key, a) or _is_unknown(key, b))]
     lines = [f"{aspects.get(key, 'settings')}: {names.against(key, first, second)}" for key in keys]
     left_out = [run.metadata.get("image_questions_left_out") for run in (a, b)]

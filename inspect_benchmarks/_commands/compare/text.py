@@ -64,7 +64,7 @@ def lines(pair: PairJson) -> Iterator[str]:
         yield POOLED
     yield f"A minus B: {100 * pair['difference']:+.2f} points, 95% interval [{low:+.2f}, {high:+.2f}]"
     worst = f", or {pair['p_adjusted']:.4g} if the ungraded attempts go against it"
-    yield f"p = {pair['p_value']:.4g}{worst * (pair['p_adjusted'] != pair['p_value'])}"
+    yield f"p = {pair['p_value']:.4g}" + (worst if pair["p_adjusted"] != pair["p_value"] else "")
     yield from (f"In {note}" for note in _points_notes(pair))
     yield f"A has {pair['wins']:,} wins, {pair['losses']:,} losses and {pair['ties']:,} ties"
     yield f"Left out: {pair['unpaired']:,} unpaired and {pair['ungraded']:,} ungraded questions"

@@ -9,6 +9,7 @@ from ..._record.logs import LogSource
 from ..._record.run import Run
 from ..json_types import ExportJson
 from ..result import Result
+from ..tables import counted
 from .redaction import redacted
 
 
@@ -17,7 +18,7 @@ class Export(Result[ExportJson]):
 
     def to_text(self, width: int = 200) -> str:
         runs, attempts = self._json["runs"], self._json["attempts"]
-        return f"Wrote {', '.join(self._json['files'])}: {runs:,} run{'s' * (runs != 1)} of {attempts:,} attempts."
+        return f"Wrote {', '.join(self._json['files'])}: {counted(runs, 'run')} of {attempts:,} attempts."
 
 
 def export(*logs: LogSource, output: str | os.PathLike[str] | None = None, hub: bool = False) -> Export:
@@ -28,7 +29,7 @@ def export(*logs: LogSource, output: str | os.PathLike[str] | None = None, hub: 
         output: A new file that ends in .json. With `hub`, one that ends in .yaml, or a folder.
         hub: Write one model's scores as Hugging Face's evaluation results, by default in `.eval_results`.
     """
-    output = os.fspath(output or ".eval_results" * hub)
+    output = os.fspath(output or (".eval_results" if hub else ""))
     if not (hub or output.endswith(".json")):
         raise ValueError("--output must name a new file that ends in .json.")
     runs, skipped = find_runs(logs)

@@ -12,6 +12,7 @@ from ..._record.settings import without_secrets
 from ..loading import declaration_of
 from ..report.leaderboards import Entry, leaderboards_of
 from ..report.scores import run_json
+from ..tables import counted
 from .redaction import redacted
 
 
@@ -65,15 +66,14 @@ def _notes(entry: Entry) -> str:
     asking = {
         k: v for k, v in shared.settings.protocol.items() if k in run.manifest.protocol and v and "sha256" not in k
     }
-    epochs = f"{run.epochs} epoch{'s' * (run.epochs > 1)}"
     parts = [
         f"95% interval {100 * low:.2f} to {100 * high:.2f}",
-        f"{entry.scores['questions']:,} questions{' (text only)' * bool(left_out)}, {epochs}",
+        f"{entry.scores['questions']:,} questions{' (text only)' if left_out else ''}, {counted(run.epochs, 'epoch')}",
         f"judge {shared.settings.protocol['judge']}" if run.judge else "no judge",
         f"tools: {', '.join(tools)}" if (tools := run.settings.own_tools + run.settings.other_tools) else "no tools",
         run.variant,
         describe(without_secrets(asking | shared.settings.sampling)),
-        "corrected by a review" * (entry.headline["basis"] == "reviewed"),
+        "corrected by a review" if entry.headline["basis"] == "reviewed" else None,
         *shared.flags.method,
         *entry.cautions,
         f"inspect_benchmarks task version {run.header.eval.task_version}",

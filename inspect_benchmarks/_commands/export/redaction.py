@@ -31,12 +31,11 @@ def redacted(run: Run) -> ExportedRun:
     reviewers = dict.fromkeys(label.reviewer for attempt in run.attempts for label in attempt.review.labels)
     aliases = {name: f"reviewer {number}" for number, name in enumerate(reviewers, 1)}
     answers, flags = _numbered_answers(run), flags_of(run)
+    method = [flag.partition(": ")[0] for flag in flags.method]  # a solver is named by its file
     return ExportedRun(
         header=_header(run),
         grade=run.log.names.grade,
-        flags=flags._replace(
-            method=[flag.partition(": ")[0] for flag in flags.method]
-        ),  # a solver is named by its file
+        flags=flags._replace(method=method),
         settings=_settings(run),
         spending=run.spending,
         attempts=[_attempt(attempt, run, aliases) | answers.get(attempt.key, {}) for attempt in run.attempts],
@@ -62,9 +61,8 @@ def _header(run: Run) -> dict[str, Any]:
         kept |= {"dataset": "sample"} if run.is_sample_data else {}
         kept |= {key: metadata[key] for key in ("image_questions_left_out", "encodings") if key in metadata}
     if run.imported:
-        kept[IMPORTED] = {key: run.imported.get(key) for key in ("by_logprob", "skipped")} | {
-            "model": _model(run.model)
-        }
+        kept[IMPORTED] = {key: run.imported.get(key) for key in ("by_logprob", "skipped")}
+        kept[IMPORTED]["model"] = _model(run.model)
     stop = run.stop_code and repr(RunStopped("The run was stopped.", run.stop_code))
     asked = {attempt.id for attempt in run.attempts}
     return {
@@ -124,9 +122,8 @@ def _attempt(attempt: Attempt, run: Run, aliases: Mapping[str, str]) -> dict[str
         return word if word is None or re.fullmatch(r"[a-z_]{1,32}", word) else hashed(word)
 
     keys = (*run.manifest.groups, run.manifest.split_by or "")
-    fields = {name: getattr(attempt, name) for name in _FIGURES} | {
-        name: code(getattr(attempt, name)) for name in _CODES
-    }
+    fields = {name: getattr(attempt, name) for name in _FIGURES}
+    fields |= {name: code(getattr(attempt, name)) for name in _CODES}
     fields |= {name: _model(own) for name in ("judge", "fallback") if (own := getattr(attempt, name))}
     if attempt.votes:
         fields["votes"] = {_model(judge): vote for judge, vote in attempt.votes.items()}

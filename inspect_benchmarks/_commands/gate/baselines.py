@@ -86,14 +86,11 @@ def _differences(task: Task, options: Mapping[str, Any], baseline: Run) -> list[
     """In all that `compare` refuses and a task says before it has run."""
     metadata, theirs = task.metadata or {}, baseline.settings.protocol
     own = {key: metadata.get(key) for key in metadata["manifest"]["protocol"]} | {"task_version": task.version}
-    own |= {
-        "system_message": options.get("system_message", task.config.system_message),
-        "solver": options.get("solver"),
-    }
-    own["judge"] = judge_of(options, metadata)
-    unknown = {key for key, value in theirs.items() if value == UNKNOWN} | (
-        {"system_message", "solver"} if baseline.imported else set()
-    )
+    own["system_message"] = options.get("system_message", task.config.system_message)
+    own |= {"solver": options.get("solver"), "judge": judge_of(options, metadata)}
+    unknown = {key for key, value in theirs.items() if value == UNKNOWN}
+    if baseline.imported:
+        unknown |= {"system_message", "solver"}
     keys = [key for key in differing_keys([own, theirs]) if key in own and key not in unknown]
     return [f"{key} is {shown(key, own[key])} here, and {shown(key, theirs.get(key))} in the baseline" for key in keys]
 

@@ -109,21 +109,9 @@ class _Questions:
                 self._by_text[text].append(sample)
 
     def matching(self, record: Record) -> list[Sample]:
-        """Several only if they are the same question. Content comes first, as the id may be another harness's."""
+        """Several only if they are the same question."""
         named = self._by_id.get(record.id) or self._by_id.get(_bare_id(record))
-        found = self._by_text.get(_plain(record.question), []) if record.question else []
-        if not found and named and _overlap(_plain(question_text(named.input)), _plain(record.question)):
-            found = [named]
-        if not found and named and _has_lost_characters(record.question, question_text(named.input)):
-            raise DataError(f"{record.place}: saving has turned characters into ?. Save the original again as UTF-8.")
-        if not (found or named) and self._any_order:  # a whole prompt, in another harness's words
-            asked = _plain(record.question)
-            found = max((own for text, own in self._by_text.items() if text in asked), key=_length, default=[])
-        if record.options:
-            arranged = sorted if self._any_order else list
-            found = [
-                one for one in found if not one.choices or arranged(_options(one)) == arranged(_each(record.options))
-            ]
+        found = [sample for sample in self._candidates(record, named) if self._has_options(record, sample)]
         found = [sample for sample in found if sample is named] or found
         found = [sample for sample in found if _in_subject(record, sample)] or found
         if len({(_options(sample), _pictured(sample)) for sample in found}) > 1:
@@ -137,6 +125,24 @@ class _Questions:
                 "reply's letter would mean another option. Pass the questions as they were asked, with -T dataset_name."
             )
         return found
+
+    def _candidates(self, record: Record, named: Sample | None) -> list[Sample]:
+        """Content comes first, as the id may be another harness's."""
+        asked = _plain(record.question)
+        if record.question and asked in self._by_text:
+            return self._by_text[asked]
+        if named and _overlap(_plain(question_text(named.input)), asked):
+            return [named]
+        if named and _has_lost_characters(record.question, question_text(named.input)):
+            raise DataError(f"{record.place}: saving has turned characters into ?. Save the original again as UTF-8.")
+        if self._any_order and not named:  # a whole prompt, in another harness's words
+            return max((own for text, own in self._by_text.items() if text in asked), key=_length, default=[])
+        return []
+
+    def _has_options(self, record: Record, sample: Sample) -> bool:
+        """Whether any that the record lists are the sample's."""
+        arranged = sorted if self._any_order else list
+        return not (record.options and sample.choices) or arranged(_options(sample)) == arranged(_each(record.options))
 
 
 def _length(samples: Sequence[Sample]) -> int:

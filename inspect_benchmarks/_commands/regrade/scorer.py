@@ -55,22 +55,24 @@ def choose_judge(runs: Sequence[Run], asked: JudgeSpec) -> tuple[Run | None, dic
     if asked.model and JudgeSpec(run.judge).members == asked.members:  # as the log has it, or as it was given
         asked = asked._replace(model=own.model)
     spec = asked.over(own)
-    for other in (other for other in runs if other.settings.protocol["scorer"] == run.settings.protocol["scorer"]):
-        theirs, known = _judge_of(other), own_arguments(other)
-        is_same = spec.members == theirs.members and (
-            not spec.base_url or is_same_address(spec.base_url, theirs.base_url)
-        )
-        if (
-            is_same
-            and other.settings.protocol["grading"] != "rules"
-            and (spec.base_url or not known.get("judge_base_url"))
-        ):
-            return other, _with_judge(known, spec._replace(model=known["judge_model"])) if known.get(
-                "judge_model"
-            ) else known
+    for other in runs:
+        if other.settings.protocol["scorer"] == run.settings.protocol["scorer"] and _was_judged_by(other, spec):
+            known = own_arguments(other)
+            if model := known.get("judge_model"):
+                return other, _with_judge(known, spec._replace(model=model))
+            return other, known
     if not (asked.model or arguments.get("judge_model")):  # the role's models, at another address
         spec = spec._replace(model=re.sub(r"(?<![^,])(?:openai-api/[^/]+|[^/,]+)/", "", spec.model or ""))
     return None, _with_judge(arguments, spec) | ({"grading": "judge"} if grading == "rules" else {})
+
+
+def _was_judged_by(run: Run, spec: JudgeSpec) -> bool:
+    theirs = _judge_of(run)
+    if run.settings.protocol["grading"] == "rules" or spec.members != theirs.members:
+        return False
+    if spec.base_url:
+        return is_same_address(spec.base_url, theirs.base_url)
+    return not own_arguments(run).get("judge_base_url")
 
 
 def _judge_of(run: Run) -> JudgeSpec:

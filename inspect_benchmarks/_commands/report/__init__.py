@@ -50,16 +50,14 @@ class Report(Result[ReportJson]):
         titles = titles_of(runs)
         named = names_of(runs, titles, names)
         summaries = [run_json(run, str(name), runs, by) for run, name in zip(runs, named, strict=True)]
-        for summary, run in zip(summaries, runs, strict=True) if verified else ():
-            add_verified(summary, run, verified if isinstance(verified, str) else None)
+        if verified:
+            for summary, run in zip(summaries, runs, strict=True):
+                add_verified(summary, run, verified if isinstance(verified, str) else None)
         super().__init__({"runs": summaries, "skipped": skipped}, messages=[f"Skipped {line}" for line in skipped])
         if suspect_keys:
             self._json["suspect_keys"] = suspects.suspect_keys(runs)
         self._runs, self._by, self._leaderboards = runs, by, leaderboards_of(runs, summaries, titles, named)
-
-        self._plain = None
-        if plain:
-            self._plain = plain_of(leaderboards_of(runs, summaries, titles, named, order=plain))
+        self._plain = plain_of(leaderboards_of(runs, summaries, titles, named, order=plain)) if plain else None
 
     def to_text(self, width: int = 200) -> str:
         return to_terminal(self._tables(), width)

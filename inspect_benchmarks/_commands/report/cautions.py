@@ -11,17 +11,19 @@ MOST_UNANSWERED = 0.1  # beyond this share, the prompt or the reader is more lik
 
 def warnings_of(scores: TrackJson, run: Run) -> list[str]:
     """As the JSON has them. A table says of a deliberate limit that it is no fair sample once, for its column."""
-    return doubts_of(scores, run) + [NOT_SHUFFLED] * (run.is_limited and not run.is_shuffled)
+    return doubts_of(scores, run) + ([NOT_SHUFFLED] if run.is_limited and not run.is_shuffled else [])
 
 
 def doubts_of(scores: TrackJson, run: Run) -> list[str]:
     said = [*_failure_warnings(scores, run), *_data_warnings(run)]
-    said += [NOT_SHUFFLED] * (run.stop_code == "budget" and not run.is_shuffled)
+    if run.stop_code == "budget" and not run.is_shuffled:
+        said.append(NOT_SHUFFLED)
     return said + review_warnings(scores.get("reviewed"), scores.get("reviewers"))
 
 
 def _failure_warnings(scores: ScoresJson, run: Run) -> list[str]:
     fallbacks = ", ".join(sorted({attempt.fallback for attempt in run.attempts if attempt.fallback}))
+    unanswered = scores["no_answer"]
     shares = {
         "of the tool calls failed or were blocked": scores.get("tool_errors"),
         "of the replies wrote a tool call as text, so none ran: check the server's tool parser": (
@@ -35,8 +37,7 @@ def _failure_warnings(scores: ScoresJson, run: Run) -> list[str]:
         "of the prompts were longer than the model's context, and were scored without their start": (
             scores.get("cut_to_fit")
         ),
-        "of the replies held no answer that could be read": scores["no_answer"]
-        * (scores["no_answer"] > MOST_UNANSWERED),
+        "of the replies held no answer that could be read": unanswered if unanswered > MOST_UNANSWERED else 0,
     }
     said = [f"{percent(share)} {phrase}" for phrase, share in shares.items() if share]
     if cached := round(scores.get("cached", 0) * scores["attempts"]):

@@ -65,9 +65,9 @@ def _arguments_and_roles(run: Run) -> tuple[dict[str, Any], dict[str, Any]]:
     arguments, roles = dict(spec.task_args_passed), dict(spec.model_roles or {})
     if "dataset_revision" in spec.task_args and (revision := run.metadata.get("dataset_revision")):
         arguments["dataset_revision"] = revision
-    options = {name: spec.task_args.get(name) for name in _JUDGE_ARGUMENTS} | (
-        own_arguments(run) if run.metadata else {}
-    )
+    options = {name: spec.task_args.get(name) for name in _JUDGE_ARGUMENTS}
+    if run.metadata:
+        options |= own_arguments(run)
     arguments |= {k: options[k] for k in _JUDGE_ARGUMENTS if options.get(k) != spec.task_args.get(k, options.get(k))}
     if judge := options.get("judge_model"):
         roles.pop(ROLE, None)

@@ -164,7 +164,7 @@ def _table(caption: str, header: list[str], body: list[list[str]], notes: list[s
 
 def _name(text: str) -> str:
     """TeX hyphenates no word that starts a paragraph, unless there is space before it."""
-    return r"\hspace{0pt}" * bool(re.match(r"[^\W_]{11}", text)) + escaped(text)
+    return (r"\hspace{0pt}" if re.match(r"[^\W_]{11}", text) else "") + escaped(text)
 
 
 def escaped(text: str) -> str:

@@ -55,9 +55,13 @@ class Entry:
 
     @cached_property
     def cautions(self) -> list[str]:
-        """What puts the score in doubt. It is starred if there is any."""
+        """What puts the score in doubt."""
         ungraded = [f"{percent(self.scores['ungraded'])} ungraded"] if self.scores["ungraded"] else []
         return [*self.flags.doubts, *ungraded, *doubts_of(self.scores, self.run)]
+
+    @property
+    def star(self) -> str:
+        return "*" if self.cautions else ""
 
     @property
     def remarks(self) -> list[str]:
@@ -135,7 +139,7 @@ def short_titles(leaderboards: Leaderboards) -> dict[str, str]:
 
 
 def sampling_note(entries: Sequence[Entry]) -> list[str]:
-    return [NOT_SHUFFLED] * any(entry.run.is_limited and not entry.run.is_shuffled for entry in entries)
+    return [NOT_SHUFFLED] if any(entry.run.is_limited and not entry.run.is_shuffled for entry in entries) else []
 
 
 def groups_of(entries: Sequence[Entry]) -> list[str]:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from ..._record.naming import describe
 from ..compare.pairs import Contender, paired_tests
 from ..compare.text import differs
-from ..tables import Table, headline_text
+from ..tables import Table
 from .leaderboards import Entry, Leaderboards, by_name, sampling_note, short_titles
+from .text import score_rows
 
 
 class Plain(NamedTuple):
@@ -18,10 +19,7 @@ class Plain(NamedTuple):
     cautions: list[str]  # each says which starred scores it is about
 
     def table(self) -> Table:
-        def cell(entry: Entry | None) -> str:
-            return f"{headline_text(entry.headline)}{'*' * bool(entry.cautions)}" if entry else ""
-
-        rows = [[name, *(cell(cells.get(title)) for title in self.titles)] for name, cells in self.rows.items()]
+        rows = score_rows(self.rows, self.titles)
         places = enumerate(self.rows.values())
         bold = {
             (row, n) for row, cells in places for n, title in enumerate(self.titles, 1) if cells.get(title) in self.best
@@ -32,7 +30,7 @@ class Plain(NamedTuple):
 
 def plain_of(leaderboards: Leaderboards) -> Plain:
     best = {entry for entries in leaderboards.values() for entry in _best(entries)}
-    bold = "Bold marks the best score, and those that a paired test cannot tell from it. " * bool(best)
+    bold = "Bold marks the best score, and those that a paired test cannot tell from it. " if best else ""
     return Plain(
         list(leaderboards), by_name(leaderboards), best, bold + _settings(leaderboards), _cautions(leaderboards)
     )
@@ -65,15 +63,10 @@ def _worth_saying(entry: Entry) -> dict[str, Any]:
 def _settings(leaderboards: Leaderboards) -> str:
     """Each is said once: for the whole table, or for its column, or for its row, or else for its cell."""
     left = {entry: _worth_saying(entry) for entries in leaderboards.values() for entry in entries}
-    rows = by_name(leaderboards)
+    rows, short, sentences = by_name(leaderboards), short_titles(leaderboards), []
     parts: list[tuple[str, Sequence[Entry]]] = [("All", list(left)), *leaderboards.items()]
     parts += [(name, list(cells.values())) for name, cells in rows.items()]
-    parts += [
-        (f"{name} on {short_titles(leaderboards)[title]}", [entry])
-        for name, cells in rows.items()
-        for title, entry in cells.items()
-    ]
-    sentences, short = [], short_titles(leaderboards)
+    parts += [(f"{name} on {short[title]}", [entry]) for name, cells in rows.items() for title, entry in cells.items()]
     for label, entries in parts:
         shared = {
             key: value for key, value in left[entries[0]].items() if all(left[e].get(key) == value for e in entries)

@@ -31,10 +31,12 @@ def suspect_keys(runs: Sequence[Run]) -> list[SuspectJson]:
 def _suspect(task: str, models: dict[str, list[Attempt]], as_maths: bool) -> Iterator[SuspectJson]:
     voters: dict[str, list[str]] = defaultdict(list)
     votes = {model: answer for model, attempts in models.items() if (answer := _vote(attempts))}
-    for model, answer in votes.items() if len(votes) >= FEWEST_MODELS else ():
+    if len(votes) < FEWEST_MODELS:
+        return
+    for model, answer in votes.items():
         same = (one for one in voters if one.casefold() == answer.casefold() or (as_maths and same_value(one, answer)))
         voters[next(same, answer)].append(model)
-    answer, names = max(voters.items(), key=lambda item: len(item[1]), default=("", []))
+    answer, names = max(voters.items(), key=lambda item: len(item[1]))
     if len(names) >= FEWEST_MODELS:
         own = models[names[0]][0]
         yield SuspectJson(

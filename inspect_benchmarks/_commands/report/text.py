@@ -32,23 +32,19 @@ def tables(leaderboards: Leaderboards, by: str | None) -> Iterator[Table]:
         yield Table(title, header, list(map(_details, entries)), tuple(notes))
         if groups := groups_of(entries):
             rows = [[group, *(_group_cell(entry.scores["by"].get(group)) for entry in entries)] for group in groups]
-            yield Table(
-                f"{title} by {by}", [by or "", *(entry.name + "*" * bool(entry.cautions) for entry in entries)], rows
-            )
+            yield Table(f"{title} by {by}", [by or "", *(entry.name + entry.star for entry in entries)], rows)
     yield from costs(leaderboards)
 
 
+def score_rows(rows: dict[str, dict[str, Entry]], titles: list[str]) -> list[list[str]]:
+    def cell(entry: Entry | None) -> str:
+        return headline_text(entry.headline) + entry.star if entry else ""
+
+    return [[name, *(cell(cells.get(title)) for title in titles)] for name, cells in rows.items()]
+
+
 def _overview(leaderboards: Leaderboards) -> Table:
-    rows = [
-        [
-            name,
-            *(
-                headline_text(cells[t].headline) + "*" * bool(cells[t].cautions) if t in cells else ""
-                for t in leaderboards
-            ),
-        ]
-        for name, cells in by_name(leaderboards).items()
-    ]
+    rows = score_rows(by_name(leaderboards), list(leaderboards))
     starred = any(entry.cautions for entries in leaderboards.values() for entry in entries)
     notes = ("* This score is in doubt. The notes under its benchmark say why.",) if starred else ()
     return Table("Scores, with 95% intervals", ["model", *leaderboards], rows, notes)
@@ -58,7 +54,7 @@ def costs(leaderboards: Leaderboards) -> Iterator[Table]:
     """One table, unless nothing is known of any cost or token count."""
     short = short_titles(leaderboards)
     entries = [
-        (entry.name + f", {short[title]}" * (len(leaderboards) > 1), entry)
+        (f"{entry.name}, {short[title]}" if len(leaderboards) > 1 else entry.name, entry)
         for title, own in leaderboards.items()
         for entry in own
     ]

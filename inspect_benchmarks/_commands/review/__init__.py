@@ -2,7 +2,7 @@
 
 import getpass
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from ..._record.logs import LogSource, read_header
 from ..._record.run import Run
 from ..._record.writing import header_of, new_log_path, record_lineage, write_run
 from ...scorers._outcome import now
-from ..json_types import ReviewJson
+from ..json_types import ReviewedJson, ReviewJson
 from ..report.cautions import review_remarks, review_warnings
 from ..report.scores import reviewed_json, reviewers_json
 from ..result import Result
@@ -164,48 +164,48 @@ def _record(log: str, files: dict[str, str], output: str | None, size: int | Non
     header, earlier = header_of(answers.run), {attempt.key: attempt.review for attempt in whole.attempts}
     for reviewer, sheet in sheets.items():
         _apply(sheet, reviewer, answers, settles=size == 0)
-    counts = {
-        "labels": sum(len(s.labelled) for s in sheets.values()),
-        "random": sum(len(s.random) for s in sheets.values()),
-    }
-    record_lineage(header, "reviews", reviewer=", ".join(sheets), seed=seed, **counts)
+    labels = sum(len(sheet.labelled) for sheet in sheets.values())
+    random = sum(len(sheet.random) for sheet in sheets.values())
+    record_lineage(header, "reviews", reviewer=", ".join(sheets), seed=seed, labels=labels, random=random)
     write_run(answers.run, header, destination)
 
-    run = answers.run
-    is_drawn = any(attempt.review.drawn for attempt in run.attempts)
-    tracks = (run.tracks or {"": run.attempts}) if is_drawn else {}
-    reviewed = {track: reviewed_json(own, run.manifest.split_by) for track, own in tracks.items()}
     for attempt in whole.attempts:
         attempt.apply(attempt.review.joined(answers.attempts.get(attempt.key, attempt).review))
-    reviewers = reviewers_json(whole.attempts)
+    reviewed, reviewers = _reviewed(answers.run), reviewers_json(whole.attempts)
     warnings = [_of(track, said) for track, own in reviewed.items() for said in review_warnings(own, None)]
-    labelled = [(name, key, row) for name, sheet in sheets.items() for key, row in sheet.labelled.items()]
-    cautions = {
-        NOT_RANDOM: not counts["random"] and size != 0,
-        "{:,} labelled rows have no reply, so nothing shows that they are of this log": sum(
-            not row.checked for _, _, row in labelled
-        ),
-        "{:,} labels reverse earlier ones under the same name. If they are another person's, pass --reviewer": sum(
-            size != 0 and earlier[key].votes.get(name) is (not row.correct) for name, key, row in labelled
-        ),
-    }
+    rows = [(key, row) for sheet in sheets.values() for key, row in sheet.labelled.items()]
     return Review(
         {
             "sheet": ", ".join(files.values()),
             "rows": sum(len(sheet.rows) for sheet in sheets.values()),
             "log": destination,
-            "labels": counts["labels"],
-            "random": counts["random"],
-            "overturned": sum(answers.attempts[key].verdict is (not row.correct) for _, key, row in labelled),
+            "labels": labels,
+            "random": random,
+            "overturned": sum(answers.attempts[key].verdict is (not row.correct) for key, row in rows),
             "reviewed": reviewed,
             "reviewers": reviewers,
-            "warnings": [
-                *warnings,
-                *review_warnings(None, reviewers),
-                *(c.format(n) for c, n in cautions.items() if n),
-            ],
+            "warnings": [*warnings, *review_warnings(None, reviewers), *_cautions(sheets, earlier, settles=size == 0)],
         }
     )
+
+
+def _reviewed(run: Run) -> dict[str, ReviewedJson]:
+    """By track, if any label is random."""
+    if not any(attempt.review.drawn for attempt in run.attempts):
+        return {}
+    tracks = run.tracks or {"": run.attempts}
+    return {track: reviewed_json(own, run.manifest.split_by) for track, own in tracks.items()}
+
+
+def _cautions(sheets: dict[str, _Sheet], earlier: dict[Key, attempts.Review], settles: bool) -> Iterator[str]:
+    rows = [(name, key, row) for name, sheet in sheets.items() for key, row in sheet.labelled.items()]
+    if not (settles or any(sheet.random for sheet in sheets.values())):
+        yield NOT_RANDOM
+    if count := sum(not row.checked for _, _, row in rows):
+        yield f"{count:,} labelled rows have no reply, so nothing shows that they are of this log"
+    if not settles and (count := sum(earlier[key].votes.get(name) is (not row.correct) for name, key, row in rows)):
+        advice = "If they are another person's, pass --reviewer"
+        yield f"{count:,} labels reverse earlier ones under the same name. {advice}"
 
 
 def _read(file: str, answers: Answers, size: int | None, seed: int) -> _Sheet:

@@ -52,10 +52,8 @@ class Answers(Mapping[Key, Shown]):
         return logged_reply(sample, strip_think=self.run.settings.protocol.get("use_think") is not False)
 
     def _reference(self, sample: EvalSample) -> str:
-        text, rubric = (
-            sample.target if isinstance(sample.target, str) else "\n".join(sample.target),
-            self.run.manifest.rubric,
-        )
+        text = sample.target if isinstance(sample.target, str) else "\n".join(sample.target)
+        rubric = self.run.manifest.rubric
         if not (rubric and rubric.applies_to(sample.metadata)):
             return text
         total = rubric.total_of(text)

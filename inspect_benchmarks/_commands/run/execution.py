@@ -4,7 +4,7 @@ import contextlib
 import fcntl
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -75,34 +75,45 @@ def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) ->
         for plan in plans:
             stack.enter_context(_only_one(plan))
         budget = None if dollars is None else budget_for(plans, dollars)
-        waiting = [plan for plan in plans if not plan.is_finished]
-        finished = {plan: runs_around(plan.log)[0] for plan in plans if plan not in waiting}
-        rounds, reused = Rounds(waiting, executor, budget), [a for run in finished.values() for a in run.attempts]
-        if not waiting:
-            Console(stderr=True).print("Nothing new to ask. For a fresh run, pass --name or --log-dir.")
-        else:
-            for name, judge in {plan.title.partition(",")[0]: plan.judge for plan in waiting if plan.judge}.items():
-                print(f"The judge of {name} is {judge}.", file=sys.stderr)
-            if _needs_preflight(waiting, budget):
-                preflight(waiting, executor, budget)
-            reused += [answer for plan in waiting for answer in grow(plan)]
+        finished = {plan: runs_around(plan.log)[0] for plan in plans if plan.is_finished}
+        waiting = [plan for plan in plans if plan not in finished]
+        reused = [attempt for run in finished.values() for attempt in run.attempts]
+        rounds = Rounds(waiting, executor, budget)
+        if waiting:
+            reused += _prepare(waiting, executor, budget)
             rounds.run()
             _check_started(waiting, rounds)
+        else:
+            Console(stderr=True).print("Nothing new to ask. For a fresh run, pass --name or --log-dir.")
         ends = {plan: _conclude(plan, rounds) if plan in waiting else _finished(plan, finished[plan]) for plan in plans}
         if plans[0].stopping and not (rounds.held or rounds.interrupted):
             ends = {plan: end._replace(run=close(plan, end.run)) for plan, end in ends.items()}
-    said = [_summary(plan, end.problems, titled=len(plans) > 1) for plan, end in ends.items() if end.problems]
-    unfinished = [p for plan, end in ends.items() if not (plan.is_finished or plan.stopping) for p in end.problems]
-    if rounds.held and budget and not rounds.interrupted:
-        said.append(
-            f"Stopped at the budget of {prices.dollars(budget.limit)}. "
-            "Run the same command with a higher --budget to resume."
-        )
-    elif rounds.interrupted or (unfinished and all(problem.transient for problem in unfinished)):
-        said += ["Run the same command again to resume."] if not all(plan.is_finished for plan in plans) else []
-    elif unfinished and any(end.run for plan, end in ends.items() if not plan.is_finished):
-        said.append("Every finished answer is kept. Once the cause is fixed, the same command resumes the run.")
-    return Outcome({plan: end.run for plan, end in ends.items() if end.run}, said, budget, reused)
+    problems = [_summary(plan, end.problems, titled=len(plans) > 1) for plan, end in ends.items() if end.problems]
+    if advice := _how_to_resume(ends, rounds, budget):
+        problems.append(advice)
+    return Outcome({plan: end.run for plan, end in ends.items() if end.run}, problems, budget, reused)
+
+
+def _prepare(plans: Sequence[Plan], executor: Executor, budget: Budget | None) -> list[Attempt]:
+    """Name the judges, check the pairs, and hand them the answers that they can reuse. Returns those."""
+    for name, judge in {plan.title.partition(",")[0]: plan.judge for plan in plans if plan.judge}.items():
+        print(f"The judge of {name} is {judge}.", file=sys.stderr)
+    if _needs_preflight(plans, budget):
+        preflight(plans, executor, budget)
+    return [answer for plan in plans for answer in grow(plan)]
+
+
+def _how_to_resume(ends: Mapping[Plan, _Conclusion], rounds: Rounds, budget: Budget | None) -> str | None:
+    unfinished = {plan: end for plan, end in ends.items() if not plan.is_finished}
+    problems = [problem for plan, end in unfinished.items() if not plan.stopping for problem in end.problems]
+    if budget and rounds.held and not rounds.interrupted:
+        limit = prices.dollars(budget.limit)
+        return f"Stopped at the budget of {limit}. Run the same command with a higher --budget to resume."
+    if (unfinished and rounds.interrupted) or (problems and all(problem.transient for problem in problems)):
+        return "Run the same command again to resume."
+    if problems and any(end.run for end in unfinished.values()):
+        return "Every finished answer is kept. Once the cause is fixed, the same command resumes the run."
+    return None
 
 
 def _summary(plan: Plan, problems: list[_Problem], titled: bool) -> str:
@@ -168,14 +179,18 @@ def _problem(shard: Shard, header: EvalLog | None, rounds: Rounds) -> _Problem |
     if not header or (shard in rounds.stale and stderr_tail(shard)):  # an older log says nothing of this start
         return _Problem(f"{name} did not start. {stderr_tail(shard)}", rounds.interrupted)
     if header.status == "success":
-        errors = [sample.error for sample in read_eval_log_sample_summaries(header.location) if sample.error]
-        failures = [logged_failure(error) for error in errors]
-        first = next((failure for failure in failures if not _is_transient(failure)), failures[0] if failures else None)
-        said = f"{name}: {len(errors):,} samples ended in an error. The first: {first}"
-        return _Problem(said, first is None or _is_transient(first))
+        return _sample_errors(name, header)
     if header.error:
         return _Problem(f"{name} did not finish: {header.error.message}")
     return _Problem(f"{name} did not finish: {header.status}", transient=True)
+
+
+def _sample_errors(shard: str, header: EvalLog) -> _Problem:
+    """It quotes an error that asking again will not cure, if there is one."""
+    failures = [logged_failure(s.error) for s in read_eval_log_sample_summaries(header.location) if s.error]
+    first = min(failures, key=_is_transient, default=None)
+    said = f"{shard}: {len(failures):,} samples ended in an error. The first: {first}"
+    return _Problem(said, all(map(_is_transient, failures)))
 
 
 def _is_transient(failure: faults.Failure) -> bool:

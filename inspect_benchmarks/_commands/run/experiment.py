@@ -134,9 +134,9 @@ def _variant(given: object, name: str, place: str) -> Variant:
     variant = _checked(Variant, fields, place)
     if "/" not in variant.model or "," in variant.model:
         raise ValueError(f"{place}: model must name one model with its provider, as in openai/gpt-6-luna.")
-    return (
-        variant.model_copy(update={"name": name}) if name not in ("", variant.model) and not variant.name else variant
-    )
+    if variant.name or name in ("", variant.model):
+        return variant
+    return variant.model_copy(update={"name": name})
 
 
 def _checked(kind: type[Fields], given: object, place: str) -> Fields:

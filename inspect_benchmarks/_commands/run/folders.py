@@ -119,24 +119,36 @@ def find_folder(log_dir: Path, name: str | None, title: str, identity: Identity,
     if wanted.anew:
         candidates = [own for own in started if not is_merged(own)]
     if earlier := next(filter(identity.matches, candidates), None):
-        header, plan = _any_header(earlier), _plan(earlier)
-        extent = wanted.extent._replace(shuffle=plan.get("shuffle") or wanted.extent.shuffle)
-        return Folder(earlier, extent, plan["shards"], (header and header.eval.metadata) or {}, [])
+        return _of_earlier_release(earlier, wanted.extent)
     alike = {own: Extent.of(_plan(own)["extent"]) for own in candidates if _plan(own).get("identity") == hashed}
     if folder := _among(alike, wanted):
         return folder
-    if name and not wanted.anew and (_plan(log) or log.exists()):
+    if name and not wanted.anew and _is_taken(log):
         raise ValueError(
             f"{log} belongs to a run with {_differences(log, identity)}. Restore that, or choose another --name."
         )
     for other in candidates:
         if other not in alike and other.with_suffix(".shards").exists():
             logger.warning(f"Starting a new run. The unfinished {other.stem} has {_differences(other, identity)}.")
-    names = (log.with_stem(f"{log.stem}_{number}") if number > 1 else log for number in itertools.count(1))
-    log, extent = next(free for free in names if not (_plan(free) or free.exists())), wanted.after(None)
+    log, extent = _free_name(log), wanted.after(None)
     plan = {"format": PLAN_FORMAT, "identity": hashed, "settings": identity.fixed}
     _save(log, plan | {"extent": extent.to_json(), "shards": wanted.shards})
     return Folder(log, extent, wanted.shards, {}, list(alike))
+
+
+def _of_earlier_release(log: Path, extent: Extent) -> Folder:
+    header, plan = _any_header(log), _plan(log)
+    extent = extent._replace(shuffle=plan.get("shuffle") or extent.shuffle)
+    return Folder(log, extent, plan["shards"], (header and header.eval.metadata) or {}, [])
+
+
+def _is_taken(log: Path) -> bool:
+    return bool(_plan(log)) or log.exists()
+
+
+def _free_name(log: Path) -> Path:
+    numbered = (log.with_stem(f"{log.stem}_{number}") for number in itertools.count(2))
+    return next(itertools.filterfalse(_is_taken, itertools.chain([log], numbered)))
 
 
 def _among(alike: dict[Path, Extent], wanted: Wanted) -> Folder | None:

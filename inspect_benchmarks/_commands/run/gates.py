@@ -51,9 +51,11 @@ class Gates:
         failed = {plan.request.variant for plan, race in races.items() if race.verdict == "fail"}
         is_due = not progress.console.is_terminal and time.monotonic() > self._said + SECONDS_BETWEEN_LINES
         for plan, race in races.items():
-            if race.is_over or plan.request.variant in failed:
+            if race.is_over:
                 self.settled.update(plan.shards)
-                for shard in plan.shards if not race.is_over else ():
+            elif plan.request.variant in failed:
+                self.settled.update(plan.shards)
+                for shard in plan.shards:
                     settled_file(shard.notes).touch()
             elif is_due and race.counted > self._shown[plan]:
                 self._said, self._shown[plan] = time.monotonic(), race.counted

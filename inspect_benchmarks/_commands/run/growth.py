@@ -37,8 +37,9 @@ def grow(plan: Plan) -> list[Attempt]:
         _check_no_batch_waits(plan)
         plan.folder.save(growing=True)  # so that the work is done again if it is cut short
         _share_journals(plan)
-        for shard, ids in zip(plan.shards, plan.parts, strict=True) if own or others else ():
-            _seed(shard, ids, attempts, _header([*own, *others][0], plan, ids))
+        if earlier := own or others:
+            for shard, ids in zip(plan.shards, plan.parts, strict=True):
+                _seed(shard, ids, attempts, _header(earlier[0], plan, ids))
         plan.folder.save(growing=False)
     time.sleep(1)  # a shard's logs are ordered by the second in their names
     return _answers(attempts)
@@ -74,9 +75,9 @@ def _share_journals(plan: Plan) -> None:
     files = [
         file for log in (plan.log, *plan.folder.siblings) for file in log.with_suffix(".run").glob("*/replies.txt")
     ]
-    lines = dict.fromkeys(line for file in files for line in file.read_bytes().split(b"\n")[:-1])
-    for shard in plan.shards if lines else ():
-        write_atomically(shard.journal, b"".join(line + b"\n" for line in lines))
+    if lines := dict.fromkeys(line for file in files for line in file.read_bytes().split(b"\n")[:-1]):
+        for shard in plan.shards:
+            write_atomically(shard.journal, b"".join(line + b"\n" for line in lines))
 
 
 def _header(run: Run, plan: Plan, ids: list[str]) -> EvalLog:

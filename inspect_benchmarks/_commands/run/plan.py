@@ -127,10 +127,8 @@ def make_plan(request: Request, built: Task | None = None) -> Plan:
         request = replace(request, log_realtime=bool(metadata["manifest"]["tools"]))
     if rule := request.draw(task, options, _order(task, options["sample_shuffle"])) if request.draw else None:
         gate = {"margin": 100 * rule.margin, "questions": len(rule.ids), "rule_sha256": digest(rule)}
-        request, keywords = (
-            replace(request, metadata={**request.metadata, GATE: gate}),
-            keywords | {"sample_shuffle": None},
-        )
+        request = replace(request, metadata={**request.metadata, GATE: gate})
+        keywords["sample_shuffle"] = None
     folder = _folder(request, command, options, task, rule)
     stopping = _stopping(rule, folder, options) if rule else None
     selection = folder.extent.selection

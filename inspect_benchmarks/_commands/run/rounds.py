@@ -56,7 +56,8 @@ class Rounds:
     def _run_freely(self) -> None:
         """A gate's shard stops when another is not running, and goes again for as long as that gets anywhere."""
         shards, finished = self._shards, -1
-        while shards and not self.interrupted and finished < (finished := sum(self._done.values())):
+        while shards and not self.interrupted and sum(self._done.values()) > finished:
+            finished = sum(self._done.values())
             self._run_round(dict.fromkeys(shards, Share()))
             waiting = [shard for shard in shards if shard.stopping and _stop_code(shard) == "waiting"]
             shards = [shard for shard in waiting if shard not in self._gates.settled]

@@ -88,9 +88,8 @@ def _rates(model: str, given: object) -> ModelCost:
 
 def environment(options: Mapping[str, Any], metadata: Mapping[str, Any]) -> dict[str, str]:
     """The variables that every shard must see as they are here, whatever machine it runs on."""
-    return {name: value for name, value in os.environ.items() if name.startswith(SETTING_PREFIX)} | _endpoints(
-        options, metadata
-    )
+    settings = {name: value for name, value in os.environ.items() if name.startswith(SETTING_PREFIX)}
+    return settings | _endpoints(options, metadata)
 
 
 def _endpoints(options: Mapping[str, Any], metadata: Mapping[str, Any]) -> dict[str, str]:

@@ -107,9 +107,8 @@ class GateScheduler:
         while not self._halted:
             race = self._tally.read()
             if race.is_over or settled_file(self._shard).exists():
-                return (
-                    attempt < race.counted * epochs
-                )  # it has counted, but its process was killed before it was logged
+                # One that has counted is asked again only if its process was killed before it was logged.
+                return attempt < race.counted * epochs
             if attempt < race.counted * epochs + max(self._stopping.in_flight, epochs):
                 return True
             awaited = race.counted % len(shards)
