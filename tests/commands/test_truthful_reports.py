@@ -337,6 +337,5 @@ def test_verdicts_that_were_appended_before_a_retry_stay_in_its_cost(lab):
     again = [registry_create("scorer", own.name, **own.options) for own in log.eval.scorers]
     write_eval_log(score(log, again, action="append", display="none"), log.location)
     (retry,) = eval_retry(log.location, display="none", ctl_server=False)
-    assert (
-        reported(log)["judge_cost"] == reported(retry)["judge_cost"] == pytest.approx(0.205)
-    )  # two verdicts and a check
+    assert reported(log)["judge_cost"] == pytest.approx(0.205)  # two verdicts, and the judge's check
+    assert reported(retry)["judge_cost"] == pytest.approx(0.21)  # and the retry's check
