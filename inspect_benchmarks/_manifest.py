@@ -9,7 +9,7 @@ from pydantic import BaseModel
 LOG_FORMAT = 3  # of our task metadata and score metadata; see docs/reference.md
 IMPORTED = "imported"  # the tag, and the metadata key, of a log whose replies were made elsewhere
 UNKNOWN = "unknown"  # there, the value of each setting of the protocol that only their maker knows
-UNLOGGED_COST = "unlogged_cost"  # the metadata key of what `run` has paid for calls that no sample of the log holds
+UNLOGGED_COST = "unlogged_cost"  # the metadata key of what `run` has paid for calls that no answer in the log holds
 WRITTEN_BY = "written_by"  # and of the log format of the release that last ran a shard
 RUN_NAME = "run_name"  # and of a variant's name, which is empty if it has only a step
 GATE = "gate"  # and of a gate's margin, its number of questions and, once it has ended, its verdict

@@ -46,9 +46,11 @@ def spending_of(log: Log, latest: Log, attempts: Attempts) -> Spending:
         return Spending(None, total(attempt.judge_cost for attempt in attempts), None, judge_tokens)
     recorded = [attempt for attempt in attempts if attempt.has_cost]
     unlogged = metadata_of(latest.header).get(UNLOGGED_COST, {})
-    model = total([unlogged.get("model", 0), *(attempt.model_cost for attempt in recorded)])
+    # That sum has what every failed attempt cost, whichever logs still hold them.
+    others = [attempt for attempt in recorded if not (unlogged and attempt.reason == SAMPLE_ERROR)]
+    model = total([unlogged.get("model", 0), *(attempt.model_cost for attempt in others)])
     is_own_judge = log is latest or log.names.arguments == latest.names.arguments
-    judge = total([unlogged.get("judge", 0) * is_own_judge, *(attempt.judge_cost for attempt in recorded)])
+    judge = total([unlogged.get("judge", 0) * is_own_judge, *(attempt.judge_cost for attempt in others)])
     # A sample that erred before it was scored has no record, and no reply has then shown whether there is a price.
     if recorded and all(a.has_cost or a.reason == SAMPLE_ERROR for a in attempts):
         is_known = tokens is not None or any(attempt.reason != SAMPLE_ERROR for attempt in attempts)

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from inspect_ai.log import EvalLog, list_eval_logs
 
 from .._cost.prices import total
+from .._manifest import UNLOGGED_COST
 from .._metrics.attempt import Attempt, Key, Review
 from ..scorers._judge import JudgeSpec
 from ..scorers._policy import SAMPLE_ERROR, scorer_of
@@ -204,7 +205,8 @@ def _fold(logs: Sequence[Log]) -> list[Run]:
 
 def _progress(log: Log) -> tuple[object, ...]:
     answered = sum(attempt.reason != SAMPLE_ERROR for attempt in log.attempts)
-    return answered, len(log.attempts), log.header.status == "success", not lineage(log.header), log.age
+    unlogged = sum(metadata_of(log.header).get(UNLOGGED_COST, {}).values())  # with the same answers, it only grows
+    return answered, unlogged, len(log.attempts), log.header.status == "success", not lineage(log.header), log.age
 
 
 def _completeness(log: Log) -> tuple[object, ...]:

@@ -1,6 +1,7 @@
 """A pilot grows into a larger run, and nothing is bought twice."""
 
 import contextlib
+import json
 import re
 import shlex
 from collections import Counter
@@ -141,3 +142,12 @@ def test_the_budget_that_is_advised_is_at_most_twice_the_estimate(lab):
 def test_the_command_that_finishes_a_pilot_shows_no_key(lab):
     result = run("mmlu", model=MODEL, limit=1, task_args={"dataset_name": "sample"}, model_args={"api_key": "my-own"})
     assert "my-own" not in repr(result) and "the same command with --limit all" in repr(result)
+
+
+def test_what_a_failed_attempt_cost_counts_once_when_only_an_older_shard_holds_it(lab):
+    lab.models["model"] = lambda chat: costing(0.1, "Answer: 1") if item(chat) else fail(400)
+    options = ["--workers=1", "--json", *prices_file(MODEL, JUDGE)]
+    assert cli(*command(*options, "--limit=2")).exit_code == 1  # the judge's check is logged with the failed attempt
+    with interrupting(lab, after=1):
+        result = json.loads(cli(*command(*options, "--limit=3")).stdout)
+    assert reported()["cost"] == pytest.approx(result["spent"])

@@ -16,6 +16,7 @@ from ..._inspect import SentBatches
 from ..._metrics.attempt import Attempts
 from ..._record.costs import listing_in
 from ..._record.logs import ScoreNames
+from ...scorers._policy import SAMPLE_ERROR
 from .folders import is_merged
 from .plan import Plan
 from .shard import Shard, latest_log
@@ -51,7 +52,8 @@ def spent_by(plans: Sequence[Plan], budget: Budget | None) -> float:
 
 
 def unlogged_cost(plan: Plan, attempts: Attempts) -> dict[str, float]:
-    """What the ledgers hold beyond the attempts' costs: checks, failed attempts, and replies that await a resume."""
+    """What the ledgers hold beyond the answers' costs: checks, failed attempts, and replies that await a resume."""
+    attempts = [attempt for attempt in attempts if attempt.reason != SAMPLE_ERROR]
     ledgers = [Path(ledger) for ledger in _ledgers([plan]) if os.path.exists(ledger)]
     lines = [line for ledger in ledgers for line in ledger.read_bytes().split(b"\n")[:-1]]
     rest = spent_by([plan], None) - sum((a.model_cost or 0) + (a.judge_cost or 0) for a in attempts)
