@@ -244,8 +244,10 @@ class User(RuleBasedStateMachine):
     def check_run(self, judge, run):
         world = self.world
         scores = {question: JUDGES[judge](question) for name, question in world.verdicts if name == judge}
-        scores |= {question: statistics.fmean(labels.values()) for question, labels in self.labels.items()}
-        assert round(run["attempts"] * (1 - run["ungraded"])) == len(scores), "a verdict or a label was lost"
+        labelled = {question: statistics.fmean(labels.values()) for question, labels in self.labels.items()}
+        graded = {*scores, *(question for question, label in labelled.items() if label != 0.5)}  # a tie is no grade
+        scores |= labelled
+        assert round(run["attempts"] * (1 - run["ungraded"])) == len(graded), "a verdict or a label was lost"
         assert run["accuracy"] == pytest.approx(statistics.fmean(scores.values()))
         assert run.get("reviewed", {}).get("labels", 0) == len(self.labels)
         verdicts = sum(count for (name, _), count in world.verdicts.items() if name == judge)
