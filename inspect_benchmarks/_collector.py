@@ -3,6 +3,7 @@
 Only for our own commands: a library call leaves the collector alone.
 """
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,3 +23,4 @@ def kept_until_exit() -> Iterator[None]:
 def collect_rarely() -> None:
     """For a process of our own. At the default threshold of 700, collecting takes a seventh of a run or a merge."""
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # or the exit would spend over a second on freeing Inspect's classes

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-SHARD = "inspect_benchmarks._commands.run"
+SHARD = "inspect_benchmarks._commands.run_worker"
 PROGRAMS = ("inspect", "inspect-benchmarks", "dask")
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.preloaded"])
@@ -71,7 +71,9 @@ def _run(command, environment, folder, outputs, pipe, address):
 
 
 def fork_shards(monkeypatch):
-    monkeypatch.setattr(f"{SHARD}.shard.subprocess", types.SimpleNamespace(Popen=Forked, PIPE=subprocess.PIPE))
+    monkeypatch.setattr(
+        "inspect_benchmarks._commands.run.shard.subprocess", types.SimpleNamespace(Popen=Forked, PIPE=subprocess.PIPE)
+    )
     monkeypatch.setattr(Forked, "is_on", True)
 
 

@@ -122,7 +122,7 @@ def is_gone(process):
 
 
 def is_shard(process):
-    return "inspect_benchmarks._commands.run" in process.cmdline()
+    return "inspect_benchmarks._commands.run_worker" in process.cmdline()
 
 
 @contextlib.contextmanager

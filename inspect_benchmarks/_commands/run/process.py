@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 from inspect_ai.log import RecoveryNotAvailable, read_eval_log, read_eval_log_sample_summaries, recover_eval_log
 from inspect_ai.model import ModelCost, ModelInfo, set_model_info
 
-from ..._collector import collect_rarely
 from ..._cost.budget import Budget, Costs, Ledger
 from ..._cost.journal import Journal
 from ..._inspect import SentBatches, Watchdog, model_info, resuming, scheduling
@@ -57,7 +56,6 @@ class Worker:
         self._stopping, self._reporting = threading.Event(), threading.Lock()
 
     def run(self) -> None:
-        collect_rarely()
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
         threading.Thread(target=self._watch, args=[os.dup(0)], daemon=True).start()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -23,6 +23,7 @@ from ..._manifest import LOG_FORMAT, WRITTEN_BY
 from .process import ARGUMENTS, Step
 from .settings import SETTING_PREFIX
 
+WORKER = "inspect_benchmarks._commands.run_worker"
 STARTS = 3  # for a process that is killed, say by the kernel for want of memory
 READS = 4  # of a log, a second apart, on storage that fails now and then
 
@@ -135,7 +136,7 @@ def start(steps: Sequence[tuple[Shard, Step]], budget: Budget | None, locks: Seq
     with (
         first.output.open("a") as output,
         subprocess.Popen(
-            [sys.executable, "-P", "-m", str(__package__)],
+            [sys.executable, "-P", "-m", WORKER],
             env=environment,
             stdin=subprocess.PIPE,
             stdout=output,

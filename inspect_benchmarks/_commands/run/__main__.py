@@ -1,5 +1,0 @@
-"""What `run` starts for each worker."""
-
-from .process import main
-
-main()
