@@ -151,3 +151,13 @@ def test_what_a_failed_attempt_cost_counts_once_when_only_an_older_shard_holds_i
     with interrupting(lab, after=1):
         result = json.loads(cli(*command(*options, "--limit=3")).stdout)
     assert reported()["cost"] == pytest.approx(result["spent"])
+
+
+def test_an_answer_that_awaited_its_verdict_counts_once_after_the_run_has_grown(lab):
+    lab.models["model"] = lambda chat: fail(400) if item(chat) > 1 else costing(1, "Answer: 1")
+    options = ["--workers=1", "--max-samples=1", "--json", *prices_file(MODEL, JUDGE)]
+    with interrupting(lab, after=4):  # the check, an answer, its verdict, and a second answer
+        assert cli(*command(*options, "--limit=2")).exit_code == 1
+    for limit in (3, 4):
+        result = json.loads(cli(*command(*options, f"--limit={limit}")).stdout)
+        assert reported()["cost"] == pytest.approx(result["spent"])

@@ -12,7 +12,7 @@ from inspect_ai.log import EvalLog
 
 from ..._data.cache import write_atomically
 from ..._inspect import SentBatches, run_coroutine, sample_reader, sample_writer
-from ..._manifest import WRITTEN_BY
+from ..._manifest import UNLOGGED_COST, WRITTEN_BY
 from ..._metrics.attempt import Attempt, Key
 from ..._record.folding import find_runs
 from ..._record.run import Run
@@ -86,7 +86,7 @@ def _header(run: Run, plan: Plan, ids: list[str]) -> EvalLog:
     spec = header.eval
     spec.eval_id, spec.task_id, spec.shards = uuid.uuid4().hex, uuid.uuid4().hex[:22], None
     spec.dataset.sample_ids, spec.config.epochs = [*ids], plan.folder.extent.epochs
-    spec.metadata = {key: value for key, value in (spec.metadata or {}).items() if key != WRITTEN_BY}
+    spec.metadata = {k: v for k, v in (spec.metadata or {}).items() if k not in (WRITTEN_BY, UNLOGGED_COST)}
     header.recompute_tags_and_metadata()
     return header
 
