@@ -132,7 +132,7 @@ def _needs_preflight(plans: Sequence[Plan], budget: Budget | None) -> bool:
 def _check_started(plans: Sequence[Plan], rounds: Rounds) -> None:
     """A run that its own checks stopped before the first question had bad input."""
     headers = [latest_log(shard) for plan in plans for shard in plan.shards]
-    if not (any(headers) or rounds.interrupted) and (said := stderr_tail(plans[0].shards[0])):
+    if not (any(headers) or rounds.finished or rounds.interrupted) and (said := stderr_tail(plans[0].shards[0])):
         raise ValueError(said)
     stops = [stop_of(header) if header and header.error and not _has_samples(header) else None for header in headers]
     if all(stop and stop.code == "fault" for stop in stops):

@@ -41,6 +41,11 @@ class Rounds:
         self.interrupted = False
         self._gates = Gates([plan for plan in plans if plan.stopping])
 
+    @property
+    def finished(self) -> int:
+        """How many attempts the shards have reported."""
+        return sum(self._done.values())
+
     def run(self) -> None:
         for shard in self._shards:
             shard.notes.mkdir(exist_ok=True)
@@ -56,8 +61,8 @@ class Rounds:
     def _run_freely(self) -> None:
         """A gate's shard stops when another is not running, and goes again for as long as that gets anywhere."""
         shards, finished = self._shards, -1
-        while shards and not self.interrupted and sum(self._done.values()) > finished:
-            finished = sum(self._done.values())
+        while shards and not self.interrupted and self.finished > finished:
+            finished = self.finished
             self._run_round(dict.fromkeys(shards, Share()))
             waiting = [shard for shard in shards if shard.stopping and _stop_code(shard) == "waiting"]
             shards = [shard for shard in waiting if shard not in self._gates.settled]
@@ -108,7 +113,7 @@ class Rounds:
             for shard in self._shards:
                 with contextlib.suppress(OSError, ValueError):  # not there yet, or caught in mid-write
                     self._done[shard] = min(int(shard.progress.read_text()), shard.attempts)
-            self._bar.update(self._line, completed=sum(self._done.values()))
+            self._bar.update(self._line, completed=self.finished)
             self._gates.follow(self._bar)
             return bool(running)
         except KeyboardInterrupt:
