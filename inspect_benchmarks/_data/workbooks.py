@@ -60,15 +60,18 @@ def _question_sheet(book: Any, columns: Columns, path: Path) -> Any:
 
 
 def _lines(sheet: Any) -> Iterator[Line]:
+    """`iter_rows` would flatten inline raised text, trust a wrong range, and pad each row out to a stray border."""
     from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import WorkSheetParser
 
-    sheet.reset_dimensions()  # some writers record too small a range, which would drop rows
-    # openpyxl pads a row out to its last cell, so a border in the last column costs 16,384 cells a row.
-    # It has no option against that. Were this method renamed, the result would be the same, but slow.
-    sheet._get_row = lambda cells, *_: [ReadOnlyCell(sheet, **cell) for cell in cells]
-    for number, cells in enumerate(sheet.iter_rows(), 1):
-        if filled := {cell.column - 1: _shown(cell) for cell in cells if not is_blank(cell.value)}:
-            yield number, list(map(filled.get, range(max(filled) + 1)))
+    book = sheet.parent
+    dates = {"epoch": book.epoch, "date_formats": book._date_formats, "timedelta_formats": book._timedelta_formats}
+    with sheet._get_source() as file:
+        parser = WorkSheetParser(file, sheet._shared_strings, data_only=True, rich_text=True, **dates)
+        for number, parsed in parser.parse():
+            cells = (ReadOnlyCell(sheet, **cell) for cell in parsed)
+            if filled := {cell.column - 1: _shown(cell) for cell in cells if not is_blank(cell.value)}:
+                yield number, list(map(filled.get, range(max(filled) + 1)))
 
 
 def _unmerged(sheet: Any) -> Iterator[Line]:

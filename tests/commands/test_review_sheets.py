@@ -82,6 +82,19 @@ def test_labels_as_people_write_them(yes, no):
     assert labels(text) == {("q2", 2): True, ("q0", 1): False, ("q1", 1): None, ("q1", 2): None}
 
 
+@pytest.mark.parametrize(("yes", "no"), [("✓", "no"), ("yes", "✗"), ("✓", "✗")])
+def test_a_tick_that_was_saved_as_a_question_mark_is_not_taken_for_unsure(yes, no):
+    text = f"id,epoch,correct\nq0,1,{yes}\nq1,1,{no}\n"
+    assert labels(text) == {("q0", 1): True, ("q1", 1): False}
+    with pytest.raises(DataError, match="what a tick or a cross becomes in CSV that is not UTF-8"):
+        labels(text, encoding="cp1252")
+
+
+def test_a_question_mark_in_unicode_means_unsure():
+    text = "id,epoch,correct\nq0,1,yes\nq1,1,?\n"
+    assert labels(text, encoding="utf-8-sig") == {("q0", 1): True, ("q1", 1): None}
+
+
 def test_spacing_and_the_form_of_accents_do_not_matter():
     attempts = {("q", 1): Shown("", "", "un café\n  noir")}
     assert labels('id,reply,correct\nq,"un\xa0cafe\u0301 no\nir",yes', attempts) == {("q", 1): True}

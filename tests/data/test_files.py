@@ -175,6 +175,10 @@ def test_a_format_never_rounds_a_number():
     assert keys == [key for *_, key in NUMBERS]
 
 
+def test_raised_text_stays_raised_where_a_script_wrote_it_inline():
+    assert hle(save("a.xlsx", workbook([HEADER, ["q", TEN_CUBED]]))).dataset[0].target == "10^{3} m"
+
+
 def test_a_merged_cell_counts_in_each_of_its_rows():
     assert [s.input for s in hle(save("a.xlsx", merged_book())).dataset] == ["Shared.\n\np", "Shared.\n\nq", "r"]
 

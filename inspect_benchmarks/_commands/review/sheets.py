@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ... import _outputs
 from ..._data.local import read_file
 from ..._data.rows import AlteredCell, Columns, DataError, Row
+from ..._data.text import detect_encoding
 from ..._metrics.attempt import Key
 
 HEADER = ("id", "epoch", "question", "reference", "reply", "correct", "note")
@@ -113,14 +114,26 @@ def read_sheet(path: Path, attempts: Mapping[Key, Shown]) -> dict[Key, SheetRow]
     for key in attempts:
         by_id.setdefault(_cell(key[0]).lstrip("'"), []).append(key)
     labels: dict[Key, SheetRow] = {}
-    for row in read_file(path, _COLUMNS):
+    for row in (rows := list(read_file(path, _COLUMNS))):
         key, label = _attempt_in(row, by_id, attempts), _label_in(row)
         earlier = labels.get(key)
         if earlier and {earlier.correct, label.correct} == {True, False}:
             raise row.error(f"{key[0]} has the opposite label in an earlier row. Keep one.")
         if not earlier or earlier.correct is None:
             labels[key] = label
+    if not {True, False} <= {label.correct for label in labels.values()}:
+        _check_no_tick_is_lost(path, rows)
     return labels
+
+
+def _check_no_tick_is_lost(path: Path, rows: Sequence[Row]) -> None:
+    """CSV that is not Unicode has a question mark for each tick or cross, which would pass for "unsure"."""
+    row = next((row for row in rows if _word(_text(row, "correct")) == "?"), None)
+    if row and path.suffix.lower() == ".csv" and not detect_encoding(path).startswith("utf"):
+        raise row.error(
+            "correct is '?', which is also what a tick or a cross becomes in CSV that is not UTF-8. "
+            "Write yes or no in its place, or unsure if that is what it means."
+        )
 
 
 def _label_in(row: Row) -> SheetRow:
