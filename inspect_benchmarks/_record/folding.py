@@ -49,11 +49,18 @@ def find_runs(sources: Iterable[LogSource]) -> tuple[list[Run], list[str]]:
     runs = [run for record in _records(headers) for run in _fold(_logs(record, skipped))]
     for file in exports:
         try:
-            known = {(log.header.eval.eval_id, run.judge) for run in runs for log in run.logs}
-            runs += [run for run in read_export(file) if (run.header.eval.eval_id, run.judge) not in known]
+            runs = functools.reduce(_with_exported, read_export(file), runs)
         except UnusableLog as reason:
             skipped.append(str(reason))
     return sorted(runs, key=lambda run: min(log.age for log in run.logs)), skipped
+
+
+def _with_exported(runs: list[Run], exported: Run) -> list[Run]:
+    """An export copies a run as it once was. Of two copies the fuller stays, or else the one that was read first."""
+    own = exported.header.eval.eval_id
+    copies = [r for r in runs if r.judge == exported.judge and own in (log.header.eval.eval_id for log in r.logs)]
+    fullest = max([*copies, exported], key=lambda run: _facts(run.attempts))
+    return [*(run for run in runs if run not in copies), exported] if fullest is exported else runs
 
 
 def runs_around(log: LogSource) -> list[Run]:
@@ -210,8 +217,12 @@ def _progress(log: Log) -> tuple[object, ...]:
 
 
 def _completeness(log: Log) -> tuple[object, ...]:
-    graded, labels = sum(a.is_graded for a in log.attempts), sum(len(a.review.labels) for a in log.attempts)
-    return graded, len(log.attempts), labels, log.header.status == "success", log.age
+    return *_facts(log.attempts), log.header.status == "success", log.age
+
+
+def _facts(attempts: Sequence[Attempt]) -> tuple[int, int, int]:
+    """How many verdicts, answers and labels they hold."""
+    return sum(a.is_graded for a in attempts), len(attempts), sum(len(a.review.labels) for a in attempts)
 
 
 def _attempt(versions: list[tuple[Log, Attempt]], grader: _Grader, logs: list[Log]) -> Attempt:

@@ -11,7 +11,7 @@ from inspect_ai.log import read_eval_log, write_eval_log
 from inspect_ai.model import get_model
 from inspect_ai.scorer import includes
 
-from inspect_benchmarks import apex_shortlist, export, frontierscience, hle, mmlu
+from inspect_benchmarks import apex_shortlist, export, frontierscience, hle, mmlu, run
 from inspect_benchmarks.report import compare, report, review
 
 from ..money import a_dollar_a_thousand
@@ -25,7 +25,7 @@ NOT_FIGURES = ("log", "logs", "command", "settings", "variant")
 
 def figures(source, **options):
     runs = report(source, **options).to_dict()["runs"]
-    return [{key: value for key, value in run.items() if key not in NOT_FIGURES} for run in runs]
+    return [{key: value for key, value in own.items() if key not in NOT_FIGURES} for own in runs]
 
 
 def test_a_marker_in_every_text_of_a_log_is_in_no_export(lab):
@@ -83,6 +83,20 @@ def test_stored_logs_export_whole(folder):
     export("logs", output="result.json")
     for own, theirs in zip(figures("result.json"), figures("logs"), strict=True):
         assert (own["headline"], own["cost"], own["labels"]) == (theirs["headline"], theirs["cost"], theirs["labels"])
+
+
+@pytest.mark.slow
+def test_a_pilots_export_does_not_hide_the_run_that_it_grew_into(lab):
+    lab.models["model"] = "A"
+    options = {"model": MODEL, "task_args": {"dataset_name": "sample"}, "workers": 1}
+    run("mmlu", limit=4, **options)
+    shutil.copytree("logs", "pilot")
+    export("logs", output="pilot.json")
+    run("mmlu", **options)
+    export("logs", output="whole.json")
+    for sources in (["pilot.json", "whole.json"], ["whole.json", "pilot.json"], ["pilot", "whole.json"]):
+        assert [own["questions"] for own in report(*sources).to_dict()["runs"]] == [12]
+    assert figures(["pilot.json", "logs"]) == figures("logs")
 
 
 def test_the_stored_export_opens():
