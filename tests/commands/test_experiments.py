@@ -73,6 +73,7 @@ def test_unnamed_variants_are_named_by_what_differs_and_are_the_runs_that_flags_
     assert cli(*task, *specs).exit_code == 0
     assert names() == [f"{THINKER} (reasoning_effort={effort})" for effort in ("high", "low")]
     assert all(compare("logs", baseline=name).b == name for name in names())
+    assert Counter(report("logs").samples_df()["name"]) == dict.fromkeys(names(), 2)
     assert cli_json(*task, "--model", THINKER, "--reasoning-effort", "high")["reused"] == 2
 
 

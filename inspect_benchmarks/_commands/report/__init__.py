@@ -91,12 +91,13 @@ class Report(Result[ReportJson]):
         """One row for each attempt at each question."""
         import pandas
 
-        attempts = [(run, attempt) for run in self._runs for attempt in run.attempts]
+        runs = zip(self._runs, self._json["runs"], strict=True)
+        attempts = [(run, summary["name"], attempt) for run, summary in runs for attempt in run.attempts]
         frame = pandas.DataFrame(_row(*own) for own in attempts)
         if not include_text:
             return frame
-        texts = texts_of(attempt for _, attempt in attempts)
-        found = [texts.get((attempt.log, *attempt.key)) for _, attempt in attempts]
+        texts = texts_of(attempt for *_, attempt in attempts)
+        found = [texts.get((attempt.log, *attempt.key)) for *_, attempt in attempts]
         return frame.assign(**{name: [getattr(own, name, None) for own in found] for name in _TEXT_COLUMNS})
 
     def _repr_html_(self) -> str:
@@ -147,10 +148,11 @@ def _place(sources: list[LogSource], run: Run) -> int:
     return next(holding, len(paths))
 
 
-def _row(run: Run, attempt: Attempt) -> dict[str, Any]:
+def _row(run: Run, run_name: str, attempt: Attempt) -> dict[str, Any]:
     return {
         "task": run.benchmark,
         "model": run.model,
+        "name": run_name,
         **{name: getattr(attempt, name) for name in ("id", "epoch", "outcome", "reason")},
         **{key: attempt.groups.get(key) or None for key in (*_GROUP_COLUMNS, *run.manifest.groups)},
         **{name: getattr(attempt, name) for name in ("confidence", "points", "decided_by", "judge")},
