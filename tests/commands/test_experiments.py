@@ -177,3 +177,10 @@ def test_the_example_runs(openai):
         "run", EXAMPLES / "experiment.yaml", "-T", "dataset_name=sample", "--limit=2", *prices_file("openai/gpt-6-luna")
     )
     assert result.exit_code == 0 and names() == ["high", "low", "medium"], result.stderr
+
+
+def test_variants_that_differ_only_in_name_or_step_are_runs_of_their_own(lab):
+    lab.models["model"] = "Answer: A"
+    specs = [{"model": MODEL, "name": "甲"}, {"model": MODEL, "name": "乙"}, {"model": MODEL, "name": "乙", "step": 2}]
+    result = run("mmlu", model_spec=specs, task_args={"dataset_name": "sample"}, limit=1)
+    assert (sorted(own["name"] for own in result.runs), len(lab.chats("model"))) == (["乙", "乙 (step 2)", "甲"], 3)

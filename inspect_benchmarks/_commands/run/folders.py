@@ -118,7 +118,7 @@ def find_folder(log_dir: Path, name: str | None, title: str, identity: Identity,
     candidates = [log] if name else started
     if wanted.anew:
         candidates = [own for own in started if not is_merged(own)]
-    if earlier := next(filter(identity.matches, candidates), None):
+    elif earlier := next(filter(identity.matches, candidates), None):
         return _of_earlier_release(earlier, wanted.extent)
     alike = {own: Extent.of(_plan(own)["extent"]) for own in candidates if _plan(own).get("identity") == hashed}
     if folder := _among(alike, wanted):

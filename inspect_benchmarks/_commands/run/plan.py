@@ -184,7 +184,7 @@ def _folder(request: Request, command: list[str], options: Mapping[str, Any], ta
         ids_of=lambda extent: set(_selected(_order(task, extent.shuffle), extent.selection)),
         anew=rule is not None,
     )
-    identity = _identity(command, {**options, "variant": dict(request.metadata)}, task, selection)
+    identity = _identity(request, command, options, task, selection)
     title = title_of(task.name, request.title)
     return find_folder(Path(request.log_dir).absolute(), request.name, title, identity, wanted)
 
@@ -203,12 +203,13 @@ def _selected(order: list[str], part: Selection) -> list[str]:
     return order[part.start : part.stop] if isinstance(part, range) else list(filter(set(part).__contains__, order))
 
 
-def _identity(command: list[str], options: Mapping[str, Any], task: Task, selection: Selection) -> Identity:
+def _identity(
+    request: Request, command: list[str], options: Mapping[str, Any], task: Task, selection: Selection
+) -> Identity:
     metadata, questions = task.metadata or {}, [list(selection), [sample.id for sample in task.dataset]]
     weights = stamp_of(options["model"], options["model_args"])
-    hashes = settings.identity(
-        options, metadata, task=command[0], version=task.version, questions=questions, weights=weights
-    )
+    own = {"task": command[0], "version": task.version, "questions": questions, "weights": weights}
+    hashes = settings.identity(options, metadata, **own, **request.metadata)  # its name and step, or a gate's rule
     changed = max((nanoseconds / 1e9 for _, _, nanoseconds in weights), default=0)
     return Identity(hashes, metadata, list(command), questions, changed)
 
