@@ -175,4 +175,7 @@ def meant_by(wanted: str, runs: Sequence[Run], names: Sequence[Name]) -> list[in
                 raise ValueError(f"Several models are called {wanted}. Choose from: {', '.join(models)}.")
             if found:
                 return found
+    under_name = [(f"{wanted}.eval", f"{wanted}_{run.benchmark}_") for run in runs]  # as `run --name` calls its logs
+    if found := [n for n, run in enumerate(runs) if run.file_name.startswith(under_name[n])]:
+        return found
     raise ValueError(f"No run is called {wanted}. Choose from: {', '.join(dict.fromkeys(map(str, names)))}.")

@@ -11,7 +11,7 @@ import pytest
 from inspect_ai.log import read_eval_log
 
 from inspect_benchmarks import _stats as stats
-from inspect_benchmarks import apex_shortlist, export, gate, hle
+from inspect_benchmarks import apex_shortlist, export, gate, hle, run
 from inspect_benchmarks._metrics.sequential import Race, Rule, fewest_to_pass
 from inspect_benchmarks.report import compare, report
 
@@ -120,6 +120,43 @@ def test_a_gate_resumes_after_an_interrupt_or_its_budget_and_otherwise_asks_anew
     lab.models["model"] = answering(broken)
     again = cli_json(*command(baseline, 10, *options))
     assert (again["verdict"], again["questions"]) == expected(broken, 10) and len(report("logs").runs) == 2
+
+
+@slow
+def test_a_run_never_takes_a_gates_log_for_its_own_nor_a_gate_a_runs(lab, baseline):
+    lab.models["model"] = answering(broken)
+    assert cli(*command(baseline, 1)).exit_code == 1
+    lab.models["model"], asked = answering(good), len(lab.chats("model"))
+    whole = ["run", "apex_shortlist", "-T", "dataset_name=questions.jsonl", "--epochs=1", "--model", MODEL]
+    with interrupting(lab, after=12):
+        assert cli(*whole, "--max-connections=4").exit_code == 1
+    found = cli_json(*command(baseline, 10, "--max-connections=4"))
+    assert (found["verdict"], found["questions"]) == expected(good, 10)
+    (own,) = cli_json(*whole)["runs"]
+    assert (own["questions"], own["accuracy"]) == (COUNT, 0.9)
+    assert len(lab.chats("model")) - asked == found["gates"][0]["asked"] + COUNT
+
+
+@slow
+def test_an_interrupted_gate_is_not_resumed_under_another_rule(lab, baseline):
+    lab.models["model"] = answering(good)
+    with interrupting(lab, after=12):
+        assert cli(*command(baseline, 10, "--max-connections=4")).exit_code == 3
+    result = cli(*command(baseline, 20, "--sample-shuffle=7", "--json"))
+    assert "Resumed" not in result.stderr and json.loads(result.stdout)["questions"] == expected(good, 20, seed=7)[1]
+
+
+@slow
+def test_a_gate_finds_a_named_run_and_says_what_its_verdict_is_about(lab):
+    lab.models |= {"base": "Answer: 1", "model": "Answer: 1", "judge": "VERDICT: 8"}
+    arguments = {"dataset_name": "sample", "judge_model": JUDGE}
+    run("frontierscience", model=BASE, task_args=arguments, name="trusted", workers=1)
+    options = {"model": MODEL, "baseline": "trusted", "margin": 50, "workers": 1}
+    assert "pools the tracks" in gate("frontierscience", task_args=arguments, **options).to_markdown()
+    one = gate("frontierscience", task_args=arguments | {"track": "research"}, **options).to_markdown()
+    subject = gate("frontierscience", task_args=arguments | {"subject_filter": "physics"}, **options).to_text()
+    assert "only the questions with subject_filter=physics were drawn" in " ".join(subject.split())
+    assert "only the track research was drawn" in one and "pools" not in one
 
 
 @slow

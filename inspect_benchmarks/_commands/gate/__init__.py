@@ -9,6 +9,7 @@ from inspect_ai.log import EvalLog
 from ..._metrics.paired import Scores
 from ..._metrics.sequential import overall
 from ..._record.logs import LogSource
+from ..._record.naming import describe
 from ..._record.run import Run
 from ..._stats import mean
 from ..compare.differences import Names, failure_differences, failure_rates, other_differences, protocol_differences
@@ -92,7 +93,7 @@ def _gated(plan: Plan, run: Run | None, baselines: Baselines) -> GatedJson:
             raise ValueError("\n".join([f"{run.header.location} was not made like the baseline:", *unlike]))
         gap = (accuracies[0] or 0) - (accuracies[1] or 0)
         notes = failure_differences(failure_rates(own), failure_rates(theirs), gap, names)
-        notes += other_differences(run, baseline, names)
+        notes += other_differences(run, baseline, names) + _scope(run, baseline)
     return {
         "task": baseline.benchmark,
         "candidate": names.a,
@@ -109,6 +110,16 @@ def _gated(plan: Plan, run: Run | None, baselines: Baselines) -> GatedJson:
         "notes": notes,
         "log": run.header.location if run else None,
     }
+
+
+def _scope(run: Run, baseline: Run) -> list[str]:
+    """What the verdict is about, where that is not simply the task."""
+    said = [f"only the questions with {describe(run.settings.filters)} were drawn"] if run.settings.filters else []
+    if len(run.tracks) > 1:
+        said.append(f"the verdict pools the tracks {' and '.join(run.tracks)}, so gate each alone to guard it")
+    elif len(baseline.tracks) > 1:
+        said.append(f"only the track {next(iter(run.tracks))} was drawn")
+    return said
 
 
 def _table(result: GateJson) -> Table:
