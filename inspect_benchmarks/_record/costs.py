@@ -63,7 +63,7 @@ def spending_of(log: Log, latest: Log, attempts: Attempts) -> Spending:
 
 def _tokens(header: EvalLog, attempts: Attempts) -> tuple[int | None, int | None]:
     """From the attempts, as a header has no count if its process was killed, and has only its own log's."""
-    if any(attempt.tokens for attempt in attempts):
+    if any(attempt.tokens or attempt.judge_tokens for attempt in attempts):
         return sum(attempt.tokens or 0 for attempt in attempts), sum(attempt.judge_tokens or 0 for attempt in attempts)
     counts = {name: usage.total_tokens for name, usage in header.stats.model_usage.items()}
     return (counts.pop(header.eval.model, 0), sum(counts.values())) if counts else (None, None)

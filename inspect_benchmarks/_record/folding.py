@@ -5,6 +5,8 @@ labels, by answer and reviewer; and money. No log supersedes another.
 """
 
 import functools
+import glob
+import logging
 import os
 import re
 from collections import defaultdict
@@ -16,7 +18,7 @@ from typing import NamedTuple
 from inspect_ai.log import EvalLog, list_eval_logs
 
 from .._cost.prices import total
-from .._manifest import UNLOGGED_COST
+from .._manifest import COMPLETES, IMPORTED, UNLOGGED_COST
 from .._metrics.attempt import Attempt, Key, Review
 from ..scorers._judge import JudgeSpec
 from ..scorers._policy import SAMPLE_ERROR, scorer_of
@@ -37,6 +39,9 @@ from .logs import (
 )
 from .run import Run
 
+logger = logging.getLogger(__name__)
+
+DERIVED = ("reviewed", "regraded")  # added to the name of the log that one is made from
 _SHARD = re.compile(r"(?P<run>.*)\.shards/(?P<shard>[^/]+)/(?P<name>[^/]+)")
 
 
@@ -61,6 +66,16 @@ def _with_exported(runs: list[Run], exported: Run) -> list[Run]:
     copies = [r for r in runs if r.judge == exported.judge and own in (log.header.eval.eval_id for log in r.logs)]
     fullest = max([*copies, exported], key=lambda run: _facts(run.attempts))
     return [*(run for run in runs if run not in copies), exported] if fullest is exported else runs
+
+
+def warn_of_later_logs(sources: Iterable[LogSource]) -> None:
+    """A log that is named is read alone, so that it can be set beside its own review or regrade."""
+    named = {Path(location(source).removeprefix("file://")).absolute() for source in sources}
+    for log in sorted(filter(Path.is_file, named)):
+        derived = (own for step in DERIVED for own in log.parent.glob(f"{glob.escape(log.stem)}-{step}*"))
+        later = [own for own in derived if own.stat().st_mtime > log.stat().st_mtime]
+        if later and named.isdisjoint([*later, *log.parents]):
+            logger.warning(f"The labels or verdicts in {later[-1]} are left out. Name that log, or its folder.")
 
 
 def runs_around(log: LogSource) -> list[Run]:
@@ -131,6 +146,8 @@ def _links(header: EvalLog) -> set[str]:
     """A retry keeps the task id. A merged log's is made from its file name, which another run may have too."""
     spec = header.eval
     links = {spec.eval_id, *(step[key] for step in lineage(header) for key in ("from", "task") if step.get(key))}
+    if completed := metadata_of(header).get(IMPORTED, {}).get(COMPLETES):
+        links.add(completed)
     if spec.shards:
         links |= {Path(entry.log).stem.rpartition("_")[2] for entry in spec.shards.ledger}
         return links | {header.location.removesuffix(".eval")}

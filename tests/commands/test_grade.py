@@ -10,7 +10,20 @@ from inspect_ai.log import read_eval_log
 import inspect_benchmarks
 
 from ..replay import OPUS
-from ..runs import JUDGE, cli, cli_json, evaluate, fair_judge, grade, grades, item, questions, reported, write_rows
+from ..runs import (
+    JUDGE,
+    cli,
+    cli_json,
+    evaluate,
+    fair_judge,
+    grade,
+    grades,
+    item,
+    metrics,
+    questions,
+    reported,
+    write_rows,
+)
 from ..servers import fail, respond, say
 from .replies import CHOICES, DOCS, ITEMS, by_logprob, imported, joined, refusal, sample
 
@@ -236,3 +249,34 @@ def test_recorded_answers_join_the_real_questions(shared):
     task = inspect_benchmarks.mmlu(str(shared / "data/mmlu"))
     replies = joined(task, write_rows("opus.jsonl", reversed(rows)))
     assert (sum(replies[s.id] == [s.target] for s in task.dataset), len(replies)) == (11_941, 14_042)
+
+
+@pytest.mark.parametrize("options", [(), ("--skip-missing",)])
+def test_replies_that_fill_the_gaps_join_the_run_with_its_verdicts_and_labels(judged, options):
+    log = imported("hle", predictions(q0=0, q1=1), *JUDGED, *options)[1]["log"]
+    Path("labels.csv").write_text("id,correct\nq0,yes\nq1,no\n")
+    assert cli("review", log, "--labels", "labels.csv").exit_code == 0
+    imported("hle", predictions(q0=0, q1=1, q2=2), *JUDGED, *options)
+    result, summary = imported("hle", predictions(q0=0, q1=1, q2=2, q3=3), *JUDGED, *options)
+    assert (result.exit_code, sorted(map(item, judged.chats("judge")))) == (0, [0, 1, 2, 3])
+    for run in (reported(), reported(summary["log"]), summary["run"]):
+        assert (run["accuracy"], run["attempts"], run["ungraded"], run["reviewed"]["labels"]) == (0.75, 4, 0, 2)
+        assert run["judge_tokens"] >= 4 * 15
+        assert run["labels"] == ["imported", "edited"]
+    assert metrics(read_eval_log(summary["log"]))["accuracy"] == 0.75
+
+
+@pytest.mark.parametrize(
+    ("replies", "options"),
+    [
+        ({"q0": 9, "q1": 1}, JUDGED),
+        ({"q0": 0}, JUDGED),
+        ({"q0": 0, "q1": 1}, (*ITEMS, "-T", "judge_model=openai-api/lab/second")),
+    ],
+)
+def test_a_changed_reply_no_new_reply_or_another_judge_makes_a_run_of_its_own(judged, replies, options):
+    judged.models["second"] = fair_judge
+    imported("hle", predictions(q0=0), *JUDGED)
+    imported("hle", predictions(**replies), *options)
+    assert len(cli_json("report", "logs")["runs"]) == 2
+    assert len(judged.chats("judge") + judged.chats("second")) == 1 + len(replies)

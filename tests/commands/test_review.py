@@ -12,7 +12,7 @@ from inspect_benchmarks import frontierscience, hle, mmlu
 from inspect_benchmarks.report import ReportJson, ReviewJson, report
 
 from ..review_simulation import Setting, evouna, holding, reviews, simulate
-from ..runs import JUDGE, cli, cli_json, evaluate, grades, item, marking, metrics, questions, reported
+from ..runs import JUDGE, MODEL, cli, cli_json, evaluate, grades, item, marking, metrics, questions, reported
 from ..servers import fail
 
 pytestmark = pytest.mark.slow
@@ -255,3 +255,34 @@ def test_the_interval_holds_the_peoples_score_on_real_replies(shared):
     assert [sum(column) for column in zip(*verdicts, strict=True)] == [1636, 1471]
     results = list(reviews(verdicts, draws=20))
     assert holding(results, "ci", 1636 / 1938) >= 0.94 and holding(results, "ci", 1471 / 1938) <= 0.3
+
+
+@pytest.mark.parametrize("options", [(), ("--sample=8",)])
+def test_a_sheet_that_was_out_while_the_run_grew_is_still_a_random_sample_of_the_pilot(options):
+    task = ["run", "hle", "-T", f"dataset_name={questions(24)}", "-T", f"judge_model={JUDGE}", "--model", MODEL]
+    (log,) = cli_json(*task, "--limit=16", "--workers=1")["logs"]
+    rows = filled(draw(log, "--sample=8"))
+    cli_json(*task)
+    result = record(log, rows, *options)
+    own = reported()["reviewed"]
+    assert (result["random"], own["labels"], own["left_out"], own["passed_over"]) == (8, 8, 8, 0)
+
+
+def test_a_log_that_is_named_says_that_its_review_is_left_out(caplog):
+    log = judged()
+    reviewed = record(log, filled(draw(log)))["log"]
+    for command in (("report", "logs"), ("report", reviewed), ("compare", log, reviewed)):
+        assert cli(*command).exit_code == 0 and "left out" not in caplog.text
+    for command in (("report", log), ("export", log, "-o", "result.json"), ("compare", log, "result.json")):
+        caplog.clear()
+        assert cli(*command).exit_code == 0 and f"{reviewed} are left out" in caplog.text
+
+
+def test_nothing_is_bold_where_only_one_run_is_reviewed(lab):
+    log = judged()
+    lab.models["twin"] = lab.models["model"]
+    evaluate(hle(questions(24), judge_model=[JUDGE]), "openai-api/lab/twin")
+    assert report("logs", plain=True).to_latex().count(r"\textbf") == 2
+    record(log, filled(draw(log), lambda row: False))
+    latex = report("logs", plain=True).to_latex()
+    assert r"\textbf" not in latex and "only some runs are reviewed" in latex

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..._metrics.sequential import overall
-from ..._record.folding import find_runs
+from ..._record.folding import find_runs, warn_of_later_logs
 from ..._record.logs import LogSource
 from ..._record.naming import Name, Title, meant_by, names_of, titles_of
 from ..._record.run import Run
@@ -113,6 +113,7 @@ def compare(
         ValueError: The runs cannot be compared. The message names the difference.
     """
     runs, skipped, as_given = _runs_in(logs)
+    warn_of_later_logs(logs)
     titles = _titles(runs, force, as_given)
     named = names_of(runs, titles, names)
     bases = [runs[index] for index in meant_by(baseline, runs, named)] if baseline else None

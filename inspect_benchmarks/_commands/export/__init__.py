@@ -4,7 +4,7 @@ import os
 
 from ... import _outputs
 from ..._record.exports import export_text
-from ..._record.folding import find_runs
+from ..._record.folding import find_runs, warn_of_later_logs
 from ..._record.logs import LogSource
 from ..._record.run import Run
 from ..json_types import ExportJson
@@ -33,6 +33,7 @@ def export(*logs: LogSource, output: str | os.PathLike[str] | None = None, hub: 
     if not (hub or output.endswith(".json")):
         raise ValueError("--output must name a new file that ends in .json.")
     runs, skipped = find_runs(logs)
+    warn_of_later_logs(logs)
     if not runs:
         raise ValueError("\n".join(["There is no run to export.", *skipped]))
     files = _for_the_hub(runs, output) if hub else {output: export_text(list(map(redacted, runs)))}

@@ -21,6 +21,7 @@ from ..replaying import Replay
 from ..report import Report
 from ..result import Result
 from ..tables import some_ids
+from .completing import complete, grading_hash, replies_hash, run_to_complete
 from .files import read_records, reply_files
 from .joining import MISSING, join, name_of
 
@@ -85,6 +86,8 @@ def grade(
         "by_logprob": any(isinstance(reply, Recorded) and reply.logprobs for reply in attempts.values()),
         "unknown": len(joined.unknown),
         "skipped": len(every) - len(attempts),
+        "grading_sha256": grading_hash(task, model, judge),
+        "replies_sha256": replies_hash(attempts, attempts),
     }
     task_with(
         task,
@@ -93,12 +96,16 @@ def grade(
         metadata=_metadata(task) | {IMPORTED: origin},
         tags=[*(task.tags or []), IMPORTED],
     )
-    log = Replay(os.fspath(log_dir), max_connections).run(task, attempts, model, judge)
+    replay = Replay(os.fspath(log_dir), max_connections)
+    if earlier := run_to_complete(replay.log_dir, str(origin["grading_sha256"]), attempts):
+        log = complete(earlier, replay, task, attempts, model, judge)
+    else:
+        log = replay.run(task, attempts, model, judge).location
     (run,), _ = find_runs([log])
     report = Report([run], [])
     failed = (key for key, reply in every.items() if not isinstance(reply, Recorded) and reply is not MISSING)
     json: GradeJson = {
-        "log": log.location,
+        "log": log,
         "replies": sum(reply is not MISSING for reply in attempts.values()),
         "epochs": joined.epochs,
         "unknown": list(dict.fromkeys(map(name_of, joined.unknown))),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from inspect_ai.log import EvalLog
 
 from ..._metrics.attempt import Attempt, grouped
-from ..._record.folding import find_runs
+from ..._record.folding import find_runs, warn_of_later_logs
 from ..._record.logs import LogSource, location
 from ..._record.naming import names_of, titles_of
 from ..._record.run import Run
@@ -128,6 +128,7 @@ def report(
     """
     sources = [one for log in logs for one in ([log] if isinstance(log, str | os.PathLike | EvalLog) else log)]
     runs, skipped = find_runs(sources)
+    warn_of_later_logs(sources)
     if plain and by:
         raise ValueError("A plain table has no breakdown. Leave out --plain or --by.")
     if not runs:

@@ -31,15 +31,21 @@ class Plain(NamedTuple):
 def plain_of(leaderboards: Leaderboards) -> Plain:
     best = {entry for entries in leaderboards.values() for entry in _best(entries)}
     bold = "Bold marks the best score, and those that a paired test cannot tell from it. " if best else ""
-    return Plain(
-        list(leaderboards), by_name(leaderboards), best, bold + _settings(leaderboards), _cautions(leaderboards)
-    )
+    mixed = [short for title, short in short_titles(leaderboards).items() if _is_partly_reviewed(leaderboards[title])]
+    untested = f"No score is bold on {', '.join(mixed)}, where only some runs are reviewed. " if mixed else ""
+    note = bold + untested + _settings(leaderboards)
+    return Plain(list(leaderboards), by_name(leaderboards), best, note, _cautions(leaderboards))
+
+
+def _is_partly_reviewed(entries: Sequence[Entry]) -> bool:
+    """The paired test is then of the judge's scores, and not of those that are shown."""
+    return len({entry.headline["basis"] for entry in entries if entry.is_ranked}) > 1
 
 
 def _best(entries: Sequence[Entry]) -> list[Entry]:
     """One that cannot be tested against the best is not among them."""
     ranked = {entry: Contender(entry.name, entry.run, entry.attempts) for entry in entries if entry.is_ranked}
-    if len(ranked) < 2:
+    if len(ranked) < 2 or _is_partly_reviewed(entries):
         return []
     top = max(ranked, key=lambda entry: entry.headline["accuracy"] or 0)
     pairs = paired_tests((own, ranked[top]) for entry, own in ranked.items() if entry is not top).pairs

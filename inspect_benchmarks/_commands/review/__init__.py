@@ -116,13 +116,13 @@ def _draw(log: str, sheet: str, size: int | None, seed: int) -> Review:
     """Write `size` answers drawn at random, or with no size those that are disputed."""
     check_new_sheet(sheet)
     answers = Answers(_alone(log) if size else runs_around(log)[0])
-    keys = answers.undrawn(seed)[:size] if size else _unsettled(answers)
+    keys = answers.undrawn(seed, answers.strata)[:size] if size else _unsettled(answers)
     if not keys:
         raise ValueError("There is nothing to draw: this log has no graded reply that is not in a sample already.")
     _outputs.check_writable(sheet)
     write_sheet(sheet, {key: answers[key] for key in sampling.shuffled(keys, seed)})
     ungraded = len(answers) - len(answers.strata) if size else 0
-    warning = f"{ungraded:,} ungraded answers cannot be drawn. To include them, regrade first and draw again"
+    warning = f"{ungraded:,} ungraded answers cannot be drawn. To include them, draw from the log that `regrade` writes"
     return Review(
         {
             "sheet": sheet,
@@ -152,6 +152,7 @@ class _Sheet(NamedTuple):
     labelled: dict[Key, SheetRow]
     random: set[Key]
     passed_over: list[Key]
+    strata: dict[Key, str]  # of the answers that it was drawn from
 
 
 def _record(log: str, files: dict[str, str], output: str | None, size: int | None, seed: int) -> Review:
@@ -213,14 +214,19 @@ def _read(file: str, answers: Answers, size: int | None, seed: int) -> _Sheet:
         rows = read_sheet(path, answers)
     if not (labelled := {key: row for key, row in rows.items() if row.correct is not None}):
         raise ValueError(f"{file} has no labels. Write yes or no under `correct`, and save it.")
-    order, disputed = answers.undrawn(seed), [key for key, attempt in answers.attempts.items() if attempt.disputed]
-    sample = sampling.sample_in(rows, order, disputed) if size is None else order[:size]
-    random = {key for key in labelled if answers.attempts[key].review.drawn} | set(labelled).intersection(sample)
-    return _Sheet(rows, labelled, random, sampling.passed_over(sample, labelled, seed))
+    disputed = [key for key, attempt in answers.attempts.items() if attempt.disputed]
+
+    def drawn_from(strata: dict[Key, str]) -> _Sheet:
+        order = answers.undrawn(seed, strata)
+        sample = sampling.sample_in(rows, order, disputed) if size is None else order[:size]
+        random = {key for key in labelled if answers.attempts[key].review.drawn} | set(labelled).intersection(sample)
+        return _Sheet(rows, labelled, random, sampling.passed_over(sample, labelled, seed), strata)
+
+    return max(map(drawn_from, answers.stages()), key=lambda sheet: len(sheet.random))
 
 
 def _apply(sheet: _Sheet, reviewer: str, answers: Answers, settles: bool) -> None:
-    strata, at = answers.strata if sheet.random else {}, now()
+    strata, at = sheet.strata if sheet.random else {}, now()
     for key, attempt in answers.attempts.items():
         row, is_final = sheet.labelled.get(key), settles and attempt.review.is_contested
         labels = (Label(at, reviewer, row.correct, is_final, row.note),) if row else ()

@@ -8,6 +8,7 @@ from inspect_ai.log import EvalSample, read_eval_log_samples_by_id
 from ..._metrics.attempt import ACCEPTED, NO_REPLY, REJECTED, Attempt, Key
 from ..._record.logs import NOT_SCORED
 from ..._record.run import Run
+from ..._record.stages import stages_of
 from ...scorers._letter import SHOWN_OPTIONS
 from ...scorers._policy import SAMPLE_ERROR
 from ...scorers._replies import logged_reply
@@ -68,12 +69,16 @@ class Answers(Mapping[Key, Shown]):
         strata |= {(str(s.id), s.epoch): NO_REPLY for s in self._read(maybe_empty) if not self._reply(s)}
         return strata | {key: a.review.stratum for key, a in self.attempts.items() if a.review.stratum}
 
-    def undrawn(self, seed: int) -> list[Key]:
+    def stages(self) -> Iterator[dict[Key, str]]:
+        """The strata now, and at each earlier stage of the run. It may have gone on while a sheet was out."""
+        yield self.strata
+        for end in reversed(stages_of(self.run.header.location)):
+            yield {key: own for key, own in self.strata.items() if self.attempts[key].finished_at <= end}
+
+    def undrawn(self, seed: int, among: Mapping[Key, str]) -> list[Key]:
         """In the order of drawing. One with a label that was not random is asked again, or the sample would lack it."""
         split_by = self.run.manifest.split_by or ""
-        strata = {
-            k: (str(self.attempts[k].groups.get(split_by)), own) for k, own in self.strata.items() if own != NO_REPLY
-        }
+        strata = {k: (str(self.attempts[k].groups.get(split_by)), own) for k, own in among.items() if own != NO_REPLY}
         return [key for key in sampling.draw_order(strata, seed) if not self.attempts[key].review.drawn]
 
 

@@ -14,6 +14,7 @@ from ..._manifest import UNLOGGED_COST
 from ..._record.folding import runs_around
 from ..._record.logs import UnusableLog, read_log
 from ..._record.run import Run
+from ..._record.stages import record_stage
 from ..._record.writing import header_of, write_run
 from .plan import Plan
 from .spending import spent_by, unlogged_cost
@@ -41,6 +42,7 @@ def merge(plan: Plan, shards: Sequence[EvalLog], complete: bool) -> Run | None:
     except UnusableLog:
         plan.log.unlink()
         return None
+    record_stage(plan.log, run)
     if not complete:
         return run
     for shard in plan.shards:
