@@ -15,7 +15,7 @@ from inspect_ai.model import Model
 
 from .._errors import RunStopped
 from .journal import REPLAYED
-from .prices import PRICE, is_priced, price_of
+from .prices import PRICE, is_priced, price_of, price_of_cap
 
 BY_JUDGE = b" judge"  # ends the ledger's line for any call but those of the model under test
 ROUNDING = 1e-9  # dollars
@@ -79,6 +79,7 @@ class Window:
 
     def __init__(self, known: Costs) -> None:
         self.known = known
+        self.runaway = 0.0  # what one reply costs that runs to the token cap, if the user has set one
         self.in_flight: set[Hashable] = set()
         self._costs: dict[Hashable, float] = {}  # in the order of admission
         self._paid = 0.0  # by those that have finished
@@ -87,7 +88,7 @@ class Window:
         """Whether that sum pays for the samples in flight and one more. With no cost known, one goes at a time."""
         if not self.known.count:
             return dollars > 0 and not self.in_flight
-        reserve = self.known.reserve
+        reserve = max(self.known.reserve, self.known.mean + self.runaway * min(1, CAUTION / self.known.count))
         owed = max(len(self._costs) * reserve - self._paid, len(self.in_flight) * reserve)
         return owed + self.known.mean <= dollars + ROUNDING
 
@@ -133,9 +134,12 @@ class Ledger:
         self._queue, self._ended = anyio.Lock(), anyio.Event()
 
     def check(self, models: Sequence[Model]) -> str | None:
-        """Why a budget cannot be kept with these models, if it cannot."""
+        """Take note of models that will be called. Returns why a budget cannot be kept with them, if it cannot."""
         if not self._budget:
             return None
+        # A batch takes hours however small it is, so its waves are sized by the known costs alone.
+        caps = [price_of_cap(model) for model in models if not model.config.batch]
+        self._window.runaway = max([self._window.runaway, *caps])
         return next((unpriced(str(model)) for model in models if not is_priced(model)), None)
 
     async def admit(self) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inspect_ai.event import ModelEvent
@@ -88,6 +88,15 @@ def _look_up(model: str, **provider: Any) -> Listing | None:
 def is_priced(model: Model) -> bool:
     info = model_info(model)
     return bool((info and info.cost) or listing(str(model), address_of(model)))
+
+
+def price_of_cap(model: Model) -> float:
+    """Of as many output tokens as the user allows it. Zero without a cap or a price."""
+    cap = model.config.max_tokens or 0
+    usage = ModelUsage(output_tokens=cap, total_tokens=cap)
+    if own := _own_rates(model):
+        return compute_model_cost(own, usage)
+    return listed.price(usage, datetime.now(UTC)) if cap and (listed := listing(str(model), address_of(model))) else 0
 
 
 def record_price(call: ModelEvent, model: Model, output: ModelOutput, raw: ModelCall | None) -> float | None:

@@ -69,6 +69,14 @@ def test_a_pilot_ends_at_its_budget_says_so_and_resumes_with_a_higher_one(lab, s
 
 
 @slow
+@pytest.mark.parametrize("shards", [1, 2])
+def test_cheap_first_replies_do_not_let_those_at_the_token_cap_pass_the_budget(lab, shards):
+    lab.models["model"] = lambda chat: slowly(1)(chat) if len(lab.requests) > 8 else costing(0.01, r"\boxed{1}")
+    result = cli(*apex(80, "--budget=5", "--max-tokens=1000", f"--workers={shards}", *prices_file(MODEL)))
+    assert result.exit_code == 1 and 4 <= len(lab.requests) - 8 <= 4 + shards
+
+
+@slow
 def test_models_of_unlike_cost_get_the_same_shuffled_questions_and_a_projection_each(lab):
     lab.models |= {"a": slowly(1), "b": slowly(0.25)}
     result = cli(*apex(200, "--budget=25", *prices_file(A, B), model=f"{A},{B}"))
@@ -124,6 +132,17 @@ def test_a_budget_refuses_an_unpriced_judge_and_stops_at_a_reply_without_token_c
     del uncounted.body["usage"]
     log = evaluate(hle(questions(3), grading="rules"))
     assert "counts no tokens" in log.error.message and len(lab.requests) == 1
+
+
+def test_the_reserve_for_a_token_cap_falls_as_costs_become_known():
+    def in_flight(known):
+        window = Window(Costs(known, known * 0.01, 0.01))
+        window.runaway = 2
+        while window.has_room(20):
+            window.admit(len(window.in_flight))
+        return len(window.in_flight)
+
+    assert (in_flight(1), in_flight(30)) == (10, 10) and in_flight(1000) > 200
 
 
 def test_one_known_cost_lets_every_connection_start_if_the_budget_is_far_off():
@@ -217,6 +236,13 @@ def test_a_batched_judge_is_waited_for_and_its_check_is_not_batched(batches, mon
     log = evaluate(hle(questions(2)), model_roles={"grader": judge})
     assert metrics(log)["accuracy_all"] == 1
     assert [Chat(request).prompt == JUDGE_CHECK for request in batches.batched] == [False, False]
+
+
+@slow
+def test_a_run_whose_server_counts_no_tokens_is_not_said_to_be_free(lab):
+    lab.models["model"] = uncounted = say("1")
+    del uncounted.body["usage"]
+    assert "whose cost is not known" in cli(*apex(2, "--budget=1", "--workers=1", *prices_file(MODEL))).stderr
 
 
 @slow

@@ -69,6 +69,7 @@ def statement(plans: Sequence[Plan], budget: Budget | None, all_priced: bool) ->
     if budget:
         overrun = f", which is {dollars(spent - budget.limit)} over" if round(spent - budget.limit, 9) > 0 else ""
         said = f"Spent {dollars(spent)} of the budget of {dollars(budget.limit)}{overrun}."
+        said += "" if all_priced else " That leaves out the calls whose cost is not known."
     elif not all_priced:
         known = f"Spent {dollars(spent)} on the calls that have a price." if spent else "What was spent is not known."
         said = f"{known} --model-cost-config gives a model a price."
