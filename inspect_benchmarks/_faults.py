@@ -112,4 +112,6 @@ def classify(failure: Failure) -> Fault:
 
 
 def advised(failure: Failure) -> str:
-    return f"{failure} {classify(failure).advice}".rstrip()
+    """With its fault's advice, once."""
+    advice = classify(failure).advice
+    return f"{str(failure).removesuffix(advice).rstrip()} {advice}".rstrip()

@@ -4,8 +4,10 @@ import contextlib
 import logging
 import os
 import re
+from base64 import b64encode
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from ._errors import without_secret
 
@@ -18,6 +20,13 @@ _known: set[str] = set()
 def remember(keys: Iterable[object]) -> None:
     """Mask these from now on. A header's value may have a scheme in front, such as `Bearer`."""
     _known.update(key.split()[-1] for key in keys if isinstance(key, str) and key.strip())
+
+
+def in_address(address: str | None) -> list[str]:
+    """Its password, as written and as an HTTP client sends it."""
+    url = urlsplit(address or "")
+    sent = b64encode(unquote(f"{url.username}:{url.password}").encode()).decode()
+    return [url.password, sent] if url.password else []
 
 
 def masked(text: str) -> str:

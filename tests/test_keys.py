@@ -127,6 +127,45 @@ def test_a_resumed_run_gives_each_address_the_key_that_was_passed_with_it(lab, o
     assert [chat.headers["x-team-key"] for chat in lab.chats("model")] == ["t" * 20] * 3
 
 
+@slow
+@pytest.mark.parametrize("option", ["-Mapi_key_var", "-Tjudge_api_key_var"])
+def test_a_key_in_another_variable_resumes_the_run_and_does_not_repeat_it(lab, other, monkeypatch, option):
+    monkeypatch.setenv("SPARE_KEY", "sk-spare-0123456789")
+    lab.models["model"] = lambda chat: fail(400) if item(chat) == 3 else right(chat)
+    command = ["run", "hle", "-T", f"dataset_name={questions(4)}", "--model", MODEL, "-T", "judge_model=judge"]
+    command += ["-T", f"judge_base_url={other.base}", "-Tjudge_api_key_var=JUDGE_KEY"]
+    assert cli(*command).exit_code == 1
+    lab.models["model"] = right
+    for spare in ([f"{option}=SPARE_KEY"], []):
+        result = cli(*command, *spare)
+        assert (result.exit_code, len(lab.chats("model")), len(other.chats("judge"))) == (0, 5, 4), result.stderr
+    assert "sk-spare-0123456789" in keys_seen(other if "judge" in option else lab)
+    assert [run["accuracy_all"] for run in cli_json("report", "logs")["runs"]] == [1]
+
+
+@pytest.mark.parametrize(
+    ("option", "place"),
+    [
+        (f"--model-spec={{model: {MODEL}, extra_body: {{api_key: {MINE}}}}}", "extra_body.api_key"),
+        (f'--extra-body={{"auth": {{"token": "{MINE}"}}}}', "extra_body.auth.token"),
+        (f'--extra-headers={{"X-Team": "Bearer {MINE}"}}', "extra_headers.X-Team"),
+        (f"--model-role=grader={{model: {JUDGE}, extra_body: {{api_key: {MINE}}}}}", "extra_body.api_key"),
+    ],
+)
+def test_a_key_that_inspect_would_log_is_refused(lab, option, place):
+    result = cli("run", "mmlu", "-T", "dataset_name=sample", option, *([] if MODEL in option else ["--model", MODEL]))
+    assert (result.exit_code, lab.requests, list(Path("logs").rglob("*"))) == (2, [], [])
+    assert f"{place} looks like a key" in result.stderr and MINE not in result.stderr
+
+
+def test_a_password_in_an_address_is_masked_as_it_was_sent(lab):
+    lab.models["model"] = quoting_the_key
+    model = get_model(MODEL, base_url=f"{lab.url}/v1".replace("://", "://me:long%40password@"))
+    log = evaluate(hle(questions(1), grading="rules"), model)
+    sent = lab.requests[0].headers["authorization"].removeprefix("Basic ")
+    assert "Basic ***" in log.samples[0].error.message and sent not in log.model_dump_json()
+
+
 def judged_by_role(other, **options):
     grader = get_model("openai/judge", base_url=other.base, api_key="sk-role-0123456789", responses_api=False)
     return evaluate(hle(questions(2)), model_roles={"grader": grader}, **options)

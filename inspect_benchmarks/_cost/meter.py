@@ -15,8 +15,17 @@ from inspect_ai.log import Transcript, transcript
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelCall, ModelOutput, get_model, model_roles
 from inspect_ai.tool import ToolChoice, ToolInfo
 
+from .. import _faults as faults
 from .. import _keys
-from .._inspect import active_model, address_of, current_call, finish_reason, mend_batchers, replace_default_cap
+from .._inspect import (
+    active_model,
+    address_of,
+    current_call,
+    failure_of,
+    finish_reason,
+    mend_batchers,
+    replace_default_cap,
+)
 from .budget import Ledger
 from .journal import REPLAYED, Entry, Journal
 from .prices import record_price
@@ -54,7 +63,7 @@ def watch(model: Model) -> "Meter":
     api: Any = model.api
     if not isinstance(meter := getattr(api.generate, "__self__", None), Meter):
         meter = Meter(model)
-        api.generate = meter.generate
+        api.generate, api.should_retry = meter.generate, meter.should_retry
     return meter
 
 
@@ -62,6 +71,7 @@ class Meter:
     def __init__(self, model: Model) -> None:
         self.signs, self.weights = Signs(model), stamp_of(str(model), model.model_args)
         self._model, self._send, self._room = model, model.api.generate, Room(model)
+        self._should_retry = model.api.should_retry
         replace_default_cap(model, lambda default: self._room.cap_for(default) if self._is_under_test() else default)
         _keys.mask_log_records()
 
@@ -100,6 +110,10 @@ class Meter:
                 )
         return result
 
+    def should_retry(self, ex: Exception) -> Any:
+        """In place of `ModelAPI.should_retry`, which may take an empty account's 429 for a rate limit."""
+        return faults.classify(failure_of(ex)) is not faults.NO_CREDIT and self._should_retry(ex)
+
     def _is_under_test(self) -> bool:
         model = active_model()
         return model is not None and model.api is self._model.api and transcript() in _samples
@@ -113,6 +127,7 @@ class Meter:
     ) -> Any:
         headers = (self._model.model_args.get("default_headers") or {}) | (config.extra_headers or {})
         _keys.remember([self._model.api.api_key, *(v for k, v in headers.items() if _keys.SECRET_NAME.search(k))])
+        _keys.remember(_keys.in_address(self._model.api.base_url))
         if config.batch:
             mend_batchers()
         try:

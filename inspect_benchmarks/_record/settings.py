@@ -1,7 +1,7 @@
 """What kind of setting each one is, and a run's settings by kind."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -72,6 +72,15 @@ def holds_secret(name: str, value: object) -> bool:
     """Whether one setting is a key, or has one within it."""
     is_within = isinstance(value, str) and (_KEY.search(value) or re.search(r"://[^/\s]*:[^/\s]*@", value))
     return bool(is_within) or (isinstance(value, str) and _is_secret(name, value, doubtful=False))
+
+
+def secrets_in(value: object, name: str = "", place: str = "") -> Iterator[str]:
+    """The place of each key in some settings, as in `extra_body.api_key`. One that Inspect has masked is none."""
+    if isinstance(value, Mapping | list):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value, 1):
+            yield from secrets_in(item, str(key), f"{place}.{key}".lstrip("."))
+    elif holds_secret(name, value) and "<redacted>" not in str(value):
+        yield place
 
 
 def _is_secret(name: str, value: object, doubtful: bool) -> bool:

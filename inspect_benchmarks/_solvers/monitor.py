@@ -196,7 +196,7 @@ class RunMonitor:
         if self._will_last("model", fault) or hopeless:
             return (
                 f"The model cannot be asked (failures in a row: {self._streaks['errors']}). Every answer is kept. Fix "
-                f"the cause, then {self._resume}. The last error: {error} {fault.advice if fault else ''}"
+                f"the cause, then {self._resume}. The last error: {faults.advised(error) if error else None}"
             )
         return None
 

@@ -138,6 +138,17 @@ def test_a_run_never_takes_a_gates_log_for_its_own_nor_a_gate_a_runs(lab, baseli
 
 
 @slow
+def test_an_interrupted_gate_resumes_with_a_key_from_another_variable(lab, baseline, monkeypatch):
+    lab.models["model"] = answering(good)
+    monkeypatch.setenv("SPARE_KEY", "spare")
+    with interrupting(lab, after=12):
+        assert cli(*command(baseline, 10, "--max-connections=4")).exit_code == 3
+    found = cli_json(*command(baseline, 10, "-Mapi_key_var=SPARE_KEY"))
+    assert (found["verdict"], found["questions"]) == expected(good, 10)
+    assert set(Counter(map(item, lab.chats("model"))).values()) == {1}
+
+
+@slow
 def test_an_interrupted_gate_is_not_resumed_under_another_rule(lab, baseline):
     lab.models["model"] = answering(good)
     with interrupting(lab, after=12):

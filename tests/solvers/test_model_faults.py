@@ -93,8 +93,8 @@ def test_a_refusal_is_wrong_under_fail_on_refusal_too(lab, solver):
 @pytest.mark.parametrize("provider", errors.NO_CREDIT)
 def test_no_credit_stops_the_run_and_keeps_what_was_answered(lab, provider, solver):
     lab.models["model"] = lambda chat: right(chat) if item(chat) < 3 else errors.NO_CREDIT[provider]
-    log = run(30, solver, max_samples=1, max_retries=0)
-    assert (log.status, len(lab.requests)) == ("error", 4) and "Top it up" in log.error.message
+    log = run(30, solver, max_samples=1, max_retries=1)
+    assert (log.status, len(lab.requests), log.error.message.count("Top it up")) == ("error", 4, 1)
     lab.models["model"] = right
     assert (metrics(retry(log))["accuracy_all"], len(lab.requests)) == (1, 31)
 

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveInt, Val
 from ..._arguments import unknown
 from ..._data.text import read_text
 from ..._inspect import command
-from ..._record.settings import holds_secret
+from ..._record.settings import secrets_in
 from .plan import Request
 
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -83,20 +83,12 @@ def read_experiment(file: str) -> Experiment:
     if not os.path.isfile(file):
         raise ValueError(f"There is no experiment file {file}.")
     content = _parse(read_text(Path(file)), file)
-    if place := next(_secrets(content), None):
+    if place := next(secrets_in(content), None):
         raise ValueError(
             f"{file}: {place} looks like a key, and this file is meant to be shared. Put the key in an environment "
             "variable. A model names its variable as `model_args: {api_key_var: NAME}`."
         )
     return dataclasses.replace(experiment_of(content, file), folder=Path(file).parent)
-
-
-def _secrets(value: object, name: str = "", place: str = "") -> Iterator[str]:
-    if isinstance(value, Mapping | list):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value, 1):
-            yield from _secrets(item, str(key), f"{place}.{key}".lstrip("."))
-    elif holds_secret(name, value):
-        yield place
 
 
 def experiment_of(content: Mapping[str, Any], source: str = "experiment") -> Experiment:

@@ -65,6 +65,7 @@ class Identity(NamedTuple):
     """What tells one run from another."""
 
     settings: dict[str, str]  # a hash of each
+    keyless: dict[str, str]  # likewise, without the names of the keys' variables
     metadata: dict[str, Any]  # the task's
     command: list[str]
     questions: list[Any]  # the selection, and every id
@@ -73,7 +74,12 @@ class Identity(NamedTuple):
     @property
     def fixed(self) -> dict[str, str]:
         """The settings that stay as a run grows."""
-        return {name: hashed for name, hashed in self.settings.items() if name not in _MAY_CHANGE}
+        return {name: hashed for name, hashed in self.keyless.items() if name not in _MAY_CHANGE}
+
+    @property
+    def keys(self) -> str:
+        """A hash of which variables hold its keys. They may change, but Inspect merges only shards that agree."""
+        return digest({name: hashed for name, hashed in self.settings.items() if self.keyless.get(name) != hashed})
 
     def matches(self, log: Path) -> bool:
         """Whether this is the run that an earlier release planned under that log's name."""
@@ -95,6 +101,7 @@ class Folder(NamedTuple):
     shards: int  # a run keeps its number until it grows, whatever --workers says on resuming
     metadata: dict[str, Any]  # of its start, if that was under an earlier release
     siblings: list[Path]  # the logs of runs with the same settings and other questions, whose answers it can use
+    keys: str | None = None  # as in its identity, unless it has nothing to ask
 
     @property
     def notes(self) -> Path:
@@ -102,12 +109,14 @@ class Folder(NamedTuple):
 
     @property
     def is_growing(self) -> bool:
-        """Whether its shards are still cut for another extent."""
+        """Whether its shards are still cut for another extent, or name other keys."""
         plan = _plan(self.log)
-        return "extent" in plan and (plan["extent"] != self.extent.to_json() or plan.get("growing", False))
+        is_alike = plan.get("extent") == self.extent.to_json() and self.keys in (None, plan.get("keys"))
+        return "extent" in plan and (not is_alike or plan.get("growing", False))
 
     def save(self, growing: bool) -> None:
-        _save(self.log, _plan(self.log) | {"extent": self.extent.to_json(), "shards": self.shards, "growing": growing})
+        own = {"extent": self.extent.to_json(), "shards": self.shards, "keys": self.keys, "growing": growing}
+        _save(self.log, _plan(self.log) | own)
 
 
 def find_folder(log_dir: Path, name: str | None, title: str, identity: Identity, wanted: Wanted) -> Folder:
@@ -121,7 +130,7 @@ def find_folder(log_dir: Path, name: str | None, title: str, identity: Identity,
     elif earlier := next(filter(identity.matches, candidates), None):
         return _of_earlier_release(earlier, wanted.extent)
     alike = {own: Extent.of(_plan(own)["extent"]) for own in candidates if _plan(own).get("identity") == hashed}
-    if folder := _among(alike, wanted):
+    if folder := _among(alike, wanted, identity.keys):
         return folder
     if name and not wanted.anew and _is_taken(log):
         raise ValueError(
@@ -132,8 +141,8 @@ def find_folder(log_dir: Path, name: str | None, title: str, identity: Identity,
             logger.warning(f"Starting a new run. The unfinished {other.stem} has {_differences(other, identity)}.")
     log, extent = _free_name(log), wanted.after(None)
     plan = {"format": PLAN_FORMAT, "identity": hashed, "settings": identity.fixed}
-    _save(log, plan | {"extent": extent.to_json(), "shards": wanted.shards})
-    return Folder(log, extent, wanted.shards, {}, list(alike))
+    _save(log, plan | {"extent": extent.to_json(), "shards": wanted.shards, "keys": identity.keys})
+    return Folder(log, extent, wanted.shards, {}, list(alike), identity.keys)
 
 
 def _of_earlier_release(log: Path, extent: Extent) -> Folder:
@@ -151,7 +160,7 @@ def _free_name(log: Path) -> Path:
     return next(itertools.filterfalse(_is_taken, itertools.chain([log], numbered)))
 
 
-def _among(alike: dict[Path, Extent], wanted: Wanted) -> Folder | None:
+def _among(alike: dict[Path, Extent], wanted: Wanted, keys: str) -> Folder | None:
     """The smallest finished run that has all that is wanted, or else the largest that has nothing more."""
     by_size = sorted(alike, key=lambda log: len(alike[log].selection) * alike[log].epochs)
     for log in by_size:
@@ -163,7 +172,7 @@ def _among(alike: dict[Path, Extent], wanted: Wanted) -> Folder | None:
             extent, shards = wanted.after(alike[log]), _plan(log)["shards"]
             if extent != alike[log]:
                 shards = wanted.shards if is_empty else max(shards, wanted.shards)
-            return Folder(log, extent, shards, {}, [other for other in alike if other != log])
+            return Folder(log, extent, shards, {}, [other for other in alike if other != log], keys)
     return None
 
 

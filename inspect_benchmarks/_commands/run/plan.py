@@ -121,6 +121,7 @@ def make_plan(request: Request, built: Task | None = None) -> Plan:
     divided = _flags(**{name: getattr(request, name) for name in _DIVIDED})
     options, keywords = settings.resolve([*command, *divided], request.keywords)
     _check(options)
+    settings.check_no_key_is_logged(options)
     prices, task = settings.prices(options), built or _build(command[0], options)
     metadata, is_local = task.metadata or {}, request.model.partition("/")[0] in LOCAL_PROVIDERS
     if request.log_realtime is None:
@@ -209,9 +210,12 @@ def _identity(
     metadata, questions = task.metadata or {}, [list(selection), [sample.id for sample in task.dataset]]
     weights = stamp_of(options["model"], options["model_args"])
     own = {"task": command[0], "version": task.version, "questions": questions, "weights": weights}
-    hashes = settings.identity(options, metadata, **own, **request.metadata)  # its name and step, or a gate's rule
+    own |= request.metadata  # its name and step, or a gate's rule
+    hashes, keyless = (
+        settings.identity(given, metadata, **own) for given in (options, settings.without_key_variables(options))
+    )
     changed = max((nanoseconds / 1e9 for _, _, nanoseconds in weights), default=0)
-    return Identity(hashes, metadata, list(command), questions, changed)
+    return Identity(hashes, keyless, metadata, list(command), questions, changed)
 
 
 def _order(task: Task, seed: int | None) -> list[str]:

@@ -12,12 +12,12 @@ from typing import Annotated, Any
 import click
 import yaml
 from click.core import ParameterSource
-from inspect_ai.model import ModelCost
+from inspect_ai.model import GenerateConfig, ModelConfig, ModelCost
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ..._inspect import command
 from ..._keys import SECRET_NAME
-from ..._record.settings import Kind, kind_of, without_secrets
+from ..._record.settings import Kind, kind_of, secrets_in, without_secrets
 from ...scorers._judge import ROLE, JudgeSpec
 from ..loading import read_arguments
 
@@ -58,6 +58,26 @@ def resolve(arguments: Sequence[str], keywords: Mapping[str, Any]) -> tuple[dict
     kept = {name: options[name] if name in _LAYERED else value for name, value in keywords.items() if name not in typed}
     variables = dict(pair.partition("=")[::2] for pair in options.get("env", ()))
     return config | options | kept | {"env": variables}, kept
+
+
+def check_no_key_is_logged(options: Mapping[str, Any]) -> None:
+    """For the model and its roles. Inspect masks a header only by its name, and nothing in a body."""
+    bound = [own for role in options["model_role"] for own in role.values()]
+    members = [one for own in bound for one in (own if isinstance(own, list) else [own]) if isinstance(one, dict)]
+    for model in (options, *members):
+        if place := next(secrets_in(_as_logged(model)), None):
+            raise ValueError(
+                f"{place.partition('.')[2]} looks like a key, and Inspect would write it into the log. Pass it as the "
+                "model's api_key, or in a header with a name such as Authorization or X-Api-Key."
+            )
+
+
+def _as_logged(model: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: _contents(name, model.get(name)) for name in ("extra_headers", "extra_body")}
+    parsed = {name: own[-1] if isinstance(own, list) else own for name, own in given.items()}  # a file's content
+    config = GenerateConfig().model_copy(update={name: own for name, own in parsed.items() if isinstance(own, dict)})
+    arguments = {name: value for name, value in model.get("model_args", {}).items() if name != "base_url"}
+    return ModelConfig(model="", config=config, args=arguments).model_dump(warnings=False)
 
 
 def prices(options: Mapping[str, Any]) -> dict[str, ModelCost]:
@@ -134,6 +154,13 @@ def identity(options: Mapping[str, Any], metadata: Mapping[str, Any], **others: 
     settings = _normalised(without_secrets(given, to_show=False))
     every = settings | verbatim | dict(metadata) | others
     return {name: _hash(value) for name, value in sorted(every.items()) if value not in ({}, [])}
+
+
+def without_key_variables(value: Any) -> Any:
+    """Options, less the names of the variables that hold their keys."""
+    if isinstance(value, Mapping):
+        return {k: without_key_variables(v) for k, v in value.items() if not str(k).endswith("api_key_var")}
+    return list(map(without_key_variables, value)) if isinstance(value, list) else value
 
 
 def _hash(value: object) -> str:
