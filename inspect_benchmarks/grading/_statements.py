@@ -29,7 +29,7 @@ class Statement(NamedTuple):
 def plain(text: str) -> str:
     """Text without Markdown, LaTeX wrappers or full-width forms."""
     text = re.sub(r"\\[dt]?frac\{([\w.]{1,20})\}\{([\w.]{1,20})\}", r"\1/\2", unicodedata.normalize("NFKC", text))
-    return _MARKUP.sub("", text).replace("’", "'")
+    return _MARKUP.sub("", text).replace("’", "'").replace("−", "-")
 
 
 def statements(text: str, label: re.Pattern[str]) -> Iterator[Statement]:

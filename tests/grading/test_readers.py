@@ -1,6 +1,6 @@
 import pytest
 
-from inspect_benchmarks.grading import read_confidence, read_points, read_verdict
+from inspect_benchmarks.grading import read_choice, read_confidence, read_points, read_verdict
 from inspect_benchmarks.grading._choice.read import read_option
 from inspect_benchmarks.grading._final_answer import match_answer, stated_answer
 
@@ -133,3 +133,12 @@ def test_rules_leave_doubtful_matches_to_the_judge(answer, reference):
 @pytest.mark.parametrize(("answer", "reference"), [("0.5", "1/2"), ("$2n+2$", "2(n+1)"), ("1,000,000", "10^6")])
 def test_rules_match_plain_arithmetic(answer, reference):
     assert match_answer(answer, reference) == "symbolic"
+
+
+@pytest.mark.parametrize("reply", ["The answer is {}.", "Answer: {}", r"\boxed{{{}}}", "{} is the answer."])
+def test_a_sign_is_part_of_an_options_value(reply):
+    def chosen(value):
+        return read_choice(reply.format(value), ["5", "-5", "2", "10"])
+
+    assert [chosen(value) for value in ("5", "-5", "−5")] == ["A", "B", "B"]
+    assert {chosen(f"{sign}5") for sign in "–±√<≥"} == {None}

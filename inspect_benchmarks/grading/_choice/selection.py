@@ -16,7 +16,10 @@ _LETTER = re.compile(
     rf"[A-Za-z](?![A-Za-zà-ÿ\d+#°^_]|\(\d+,|['-]\w|\.[A-Za-z]\.|\. [A-Z]\. [A-Z][a-z]| ?[=+×] ?\w)|{NATIVE_LETTER}"
 )
 _LAST_LETTER = re.compile(rf"(?<![A-Za-z\d°'-])(?:[A-Z]|(?<!\S){NATIVE_LETTER})\)?(?:{FILLER}| \([^()]*\))?\Z")
-_SKIPPED = re.compile(rf"\s+|-(?!\d)|\.\.\.|[^\w.?-]|(?!(?-i:A\b(?! [a-z])))(?P<word>{FILLER}|{ADVERB})", re.IGNORECASE)
+_SIGN = "[-–±∓√<>≤≥≠]"  # before a digit, it is part of the value
+_SKIPPED = re.compile(
+    rf"\s+|\.\.\.|(?!{_SIGN}\d)[^\w.?]|(?!(?-i:A\b(?! [a-z])))(?P<word>{FILLER}|{ADVERB})", re.IGNORECASE
+)
 _REFUSAL = re.compile(
     rf"(?i)(?:none|neither|cannot|(?:null|n/a|unknown)(?! \w))\b|(?={PARTICLE}){PARTICLE}{{0,8}}{NOT}"
 )
@@ -64,7 +67,7 @@ class Options:
         """The option that `text` ends with. `UNDECIDED` if it ends a list of options."""
         text = text.rstrip("\"' ⟧.:")
         starts = [len(text) - len(option) for _, option in self._spellings if text.lower().endswith(option.lower())]
-        starts = [start for start in starts if start < len(text) and not re.match(r"[\w.-]", text[start - 1 : start])]
+        starts = [n for n in starts if n < len(text) and not (n and re.match(rf"[\w.-]|{_SIGN}\d", text[n - 1 :]))]
         starts += [letter.start() for letter in _LAST_LETTER.finditer(text)]
         if not starts or not (found := self._first(text[min(starts) :], mid_sentence=True)):
             return None
