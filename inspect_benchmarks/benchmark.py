@@ -11,7 +11,7 @@ from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.log import HeadlineMetric
 from inspect_ai.model import GenerateConfig
-from inspect_ai.scorer import Scorer
+from inspect_ai.scorer import Scorer, Target
 from inspect_ai.solver import Solver, TaskState
 from inspect_ai.tool import Tool, ToolDef
 from inspect_ai.util import registry_info
@@ -19,12 +19,13 @@ from inspect_ai.viewer import TaskSamplesColumn, TaskSamplesView, ViewerConfig
 
 from . import _arguments as arguments
 from ._cost.meter import watch_sample
+from ._data.options import LETTERS
 from ._data.questions import ANSWER, ANY_OPTIONS, QUESTION, key_of, read_questions, write_out_options
 from ._data.rows import Columns
 from ._data.samples import Ids, Labels, fingerprint
 from ._data.source import SAMPLE, Published, Source
 from ._inspect import Watchdog, arguments_of, step_name, steps_of
-from ._manifest import LOG_FORMAT, NOTES, TITLE, Manifest, display_name
+from ._manifest import LOG_FORMAT, NOTES, ROTATED, TITLE, Manifest, display_name
 from ._metrics.others import OPTIONAL
 from ._migrations import FIRST_MESSAGE_HASH, first_messages
 from ._solvers.monitor import Check, is_judged, start_run
@@ -232,6 +233,7 @@ class Benchmark:
             "dataset_split": data.source and data.source.split,
             "dataset_revision": data.source and data.source.commit(),
             "encodings": (data.source and data.source.encodings) or None,
+            ROTATED: bool(data.source and data.source.mixed) or None,
             "note": " ".join(NOTES[tag] for tag in tags) or None,
         }
 
@@ -242,11 +244,13 @@ def _numbered(given: Iterable[Sample]) -> Data:
 
 
 def _check_choices(data: Data, scorer: Scorer) -> None:
-    lacking = [sample.id for sample in data.selected if not sample.choices]
-    if lacking and hasattr(scorer, "needs_choices"):
-        raise ValueError(
-            f"This scorer needs options, and {lacking[0]} has none. Add columns A, B and so on, or `choices`."
-        )
+    for sample in data.selected if hasattr(scorer, "needs_choices") else ():
+        if not sample.choices:
+            raise ValueError(
+                f"This scorer needs options, and {sample.id} has none. Add columns A, B and so on, or `choices`."
+            )
+        if Target(sample.target).text not in (letters := list(LETTERS[: len(sample.choices)])):
+            raise ValueError(f"{sample.id} has the target {sample.target!r:.60}. Use one of {', '.join(letters)}.")
 
 
 def _sizes(samples: list[Sample], key: str | None) -> Counter[str]:

@@ -25,6 +25,8 @@ OPTION_HEADERS = (
     }
     | {"zeroth": ("option 0", "choice 0", "answer 0")}
 )
+ABOVE = re.compile(r"(?i)\b(?:all|none|any|both|neither|either) of the above\b")
+_BY_LETTER = re.compile(r"\b[A-J]\)?(?:,| and| n?or| &) \(?[A-J]\b|^\(?[A-J][.)] ")
 _POSITION = re.compile(r"(\d\d?)(?:\.0)?")
 _MARK = re.compile(r"[A-Ja-j]|\d(\.0)?")
 _LABEL = re.compile(r"(?:option|choice|answer)?[ _]?\(?([a-z]|\d+)(?:\.0|[.):])?")
@@ -38,6 +40,16 @@ class _Answer(NamedTuple):
 
 def lettered(question: str, choices: Sequence[str]) -> str:
     return "\n".join([question, *(f"{letter}. {choice}" for letter, choice in zip(LETTERS, choices, strict=False))])
+
+
+def lists_options(question: str, options: Sequence[str]) -> bool:
+    marked = (rf"\b{letter}\W+{re.escape(option)}" for letter, option in zip(LETTERS, options, strict=False))
+    return all(re.search(pattern, question) for pattern in marked)
+
+
+def relies_on_order(question: str, options: Sequence[str]) -> bool:
+    """Whether the options would mean something else in another order, as "Both A and B" does."""
+    return lists_options(question, options) or any(ABOVE.search(own) or _BY_LETTER.search(own) for own in options)
 
 
 def options_of(row: Row) -> list[str]:

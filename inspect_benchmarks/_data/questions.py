@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from .escapes import parse_list, restore_backslashes
-from .options import LETTERS, OPTION_HEADERS, answer_letters, lettered, options_of
+from .options import ABOVE, OPTION_HEADERS, answer_letters, lettered, lists_options, options_of
 from .rows import OTHER, Columns, Row, is_blank, plain
 from .source import Source
 
@@ -19,7 +19,10 @@ CHOSEN = (*ANSWER, "correct option", "correct", "label", "answer index")  # the 
 ANY_OPTIONS = {name: tuple(h for h in own if not h.startswith("answer")) for name, own in OPTION_HEADERS.items()}
 
 # These match headers in lower case, without spaces or punctuation.
-_PASSAGE = r"(?:reading|question)?(?:passage|context|paragraph|story|scenario|vignette|stimulus)s?(?:text)?\d*"
+_PASSAGE = (
+    r"(?:reading|question)?(?:passage|context|paragraph|story|scenario|vignette|stimulus|casestudy|dialogue|preamble)"
+    r"s?(?:text)?\d*"
+)
 _IMAGE = (
     r"(?:question|option|choice)?[a-j]?(?:image|img|picture|photo|figure|diagram|chart|screenshot)s?\d*"
     r"(?:path|file|filename|name|url|link|base64|b64|bytes|data)?s?\d*"
@@ -31,8 +34,8 @@ _OPTION = (
 )
 # Part of the question in some datasets, and a note or the source of the answer in others.
 _DOUBTFUL = (
-    r"(?:article|document|excerpt|background|premise|hypothesis|sentence|statement|text|body|stem|table|hint"
-    r"|instruction|systemprompt|(?:starter)?code(?:snippet)?|subquestion|question(?:text|stem|body|part)?)s?\d*"
+    r"(?:article|document|excerpt|background|premise|hypothesis|sentence|statement|text|body|stem|table|hint|leadin"
+    r"|snippet|instruction|systemprompt|(?:starter)?code(?:snippet)?|subquestion|question(?:text|stem|body|part)?)s?\d*"
     r"|(?:audio|video|attachment)s?(?:path|file|url)?|filename"
 )
 _NOTHING = ("", "[]", "{}", "null", "none", "nan", "n/a")  # as exports write an empty cell
@@ -56,7 +59,9 @@ def read_questions(source: Source, columns: Columns, *, images: bool = False) ->
         _fill_answer(row, [cell for header in answers for cell in _take(filled, header)])
         _add_passages(row, _take(filled, _PASSAGE))
         if "choices" in columns.headers and not _has_options(row):
+            _check_one_to_a_cell(row, filled)
             _add_options(row, _take(others, _WRONG))
+            source.mixed.update([row.place] if _has_options(row) else ())
             _take(filled, _WRONG)
         if images:
             row.fields["images"] = [image for cell in _take(filled, _IMAGE) for image in _items(cell)]
@@ -98,6 +103,13 @@ def _has_options(row: Row) -> bool:
     return any(_items(row.fields.get(name)) for name in OPTION_HEADERS)
 
 
+def _check_one_to_a_cell(row: Row, cells: dict[str, Any]) -> None:
+    for header, cell in cells.items():
+        is_for_several = re.fullmatch(_WRONG, plain(header)) and plain(header).endswith("s")
+        if is_for_several and _items(cell) == [cell] and re.search(r"[,;|\n]", str(cell)):
+            raise row.error(f'{header} is not a list. Write ["one", "two"], or give each wrong answer a column.')
+
+
 def _add_options(row: Row, cells: list[Any]) -> None:
     """From the right answer and cells of wrong ones, in an order that follows from the question alone."""
     listed = (
@@ -111,9 +123,11 @@ def _add_options(row: Row, cells: list[Any]) -> None:
     options = [row.text("answer"), *wrong]
     if row.file and options[0] in wrong:
         raise row.error(f"the right answer {options[0][:60]!r} is also among the wrong ones. Change one of them.")
-    order = sorted(
-        range(len(options)), key=lambda n: hashlib.sha256(ascii([row.text("question"), n]).encode()).digest()
-    )
+
+    def place(n: int) -> tuple[bool, bytes]:
+        return bool(ABOVE.search(options[n])), hashlib.sha256(ascii([row.text("question"), n]).encode()).digest()
+
+    order = sorted(range(len(options)), key=place)
     row.fields.update(choices=[options[n] for n in order], answer=chr(ord("A") + order.index(0)))
 
 
@@ -134,8 +148,7 @@ def write_out_options(rows: Sequence[Row]) -> None:
     options = [options_of(row) for row in listing]
     for row, own, letter in zip(listing, options, answer_letters(listing, options), strict=True):
         question = row.text("question")
-        marked = (rf"\b{mark}\W+{re.escape(option)}" for mark, option in zip(LETTERS, own, strict=False))
-        if not all(re.search(pattern, question) for pattern in marked):
+        if not lists_options(question, own):
             question = lettered(f"{question}\n\nAnswer Choices:", own)
         row.fields.update(question=question, answer=letter, listed=own)
 

@@ -37,6 +37,8 @@ class Source:
     split_named: bool = False
     # `replace` shares it, so the split that the examples come from counts too.
     _encodings: set[str] = field(default_factory=set, compare=False, repr=False)
+    # The places of the rows read so far whose options came with no order, and were given one.
+    mixed: set[str] = field(default_factory=set, compare=False, repr=False)
 
     @classmethod
     def of(cls, dataset: Published) -> "Source":

@@ -13,6 +13,8 @@ from .._data.rows import Row
 from ..scorers._letter import SHOWN_OPTIONS
 from .images import fit_to_model
 
+KEEPS_ORDER = "keeps_order"  # in the metadata of a sample whose options must not move
+
 
 @solver
 def prepare(
@@ -82,8 +84,8 @@ def rotating(prompt: Solver) -> Solver:
     """Move the options on by one place in each epoch, and then set the prompt."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        count = len(state.choices)
-        show_options(state, [(place - state.epoch + 1) % count for place in range(count)])
+        count, steps = len(state.choices), 0 if KEEPS_ORDER in state.metadata else state.epoch - 1
+        show_options(state, [(place - steps) % count for place in range(count)])
         return await prompt(state, generate)
 
     return solve

@@ -22,10 +22,19 @@ def boxed_answer() -> Scorer:
         if answer is None or answer in ("None", r"\text{None}"):  # the follow-up's word for "no answer"
             return unanswered(reply)
         try:
-            return graded(await anyio.to_thread.run_sync(readers.same_math, answer, target.text), answer, "symbolic")
+            return graded(await anyio.to_thread.run_sync(_is_key, answer, target.text), answer, "symbolic")
         except TooCostly as cause:
             score = graded(False, answer, "symbolic", f"Too costly to compare: {cause}.")
             score.reason = "too_costly"
             return score
 
     return under_policy(grade)
+
+
+def result_in(key: str) -> str | None:
+    """Of a key that is a worked solution with one box."""
+    return readers.last_box(key) if key.count(r"\boxed") == 1 else None
+
+
+def _is_key(answer: str, key: str) -> bool:
+    return readers.same_math(answer, result_in(key) or key)

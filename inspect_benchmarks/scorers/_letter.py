@@ -29,6 +29,8 @@ def chosen_letter() -> Scorer:
         if not choices:
             raise ValueError(f"chosen_letter needs each sample's choices, and {state.sample_id} has none.")
         if logprobs := _logprobs(state):
+            if shown:
+                logprobs = {own: logprobs[letter] for letter, (own, _) in zip(LETTERS, shown, strict=False)}
             letter = likeliest(logprobs)
             return graded(letter == target.text, letter, "logprob", logprobs=logprobs, confidence=_share(logprobs))
         if reply.submitted:

@@ -3,15 +3,22 @@
 from typing import NamedTuple
 
 
+class Hint(NamedTuple):
+    """About the form of a contest's answers. It is left out for data that has a key of another form."""
+
+    text: str
+    pattern: str
+
+
 class Contest(NamedTuple):
     title: str
     dataset: str  # on the Hub, under MathArena/
     revision: str
     version: int = 1
-    hint: str = ""  # about the form of its answers
+    hint: Hint | None = None
 
 
-_AIME = "The answer is a whole number from 0 to 999."
+_AIME = Hint("The answer is a whole number from 0 to 999.", r"\d{1,3}(?:\.0)?")
 
 CONTESTS = {
     "apex_shortlist": Contest("Apex Shortlist", "apex-shortlist", "f3efdf224ef665f129ddaae37699f6098c65781b", 3),

@@ -7,13 +7,13 @@ from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 
 from .._arguments import Names, Text, checked
-from .._data.options import OPTION_HEADERS, answer_letters, lettered, options_of
+from .._data.options import OPTION_HEADERS, answer_letters, lettered, options_of, relies_on_order
 from .._data.questions import CHOSEN, QUESTION, read_questions
 from .._data.rows import Columns
 from .._data.samples import Ids, Labels
 from .._data.source import Published, Source
 from .._manifest import ROTATED
-from .._solvers.prompts import list_options, rotating
+from .._solvers.prompts import KEEPS_ORDER, list_options, rotating
 from ..benchmark import Benchmark
 from ..scorers import chosen_letter
 from ..scorers._templates import digest
@@ -55,6 +55,8 @@ def load(source: Source) -> list[Sample]:
     ids, labels, samples = Ids(), Labels(), []
     for n, (row, choices, letter) in enumerate(zip(rows, options, answer_letters(rows, options), strict=True), 1):
         metadata = dict.fromkeys(("domain", "subject"), labels.take(row, "subject")) | labels.present(row, "subdomain")
+        if row.place not in source.mixed and relies_on_order(row.text("question"), choices):
+            metadata[KEEPS_ORDER] = "true"
         samples.append(Sample(row.text("question"), choices, letter, id=ids.take(row, n), metadata=metadata))
     return samples
 

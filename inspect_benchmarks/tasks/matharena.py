@@ -17,11 +17,11 @@ from .._data.source import Published, Source
 from .._solvers.prompts import instruct
 from .._solvers.respond import ask_again, respond
 from ..benchmark import Benchmark
-from ..grading import _readers as readers
 from ..scorers import boxed_answer
+from ..scorers._boxed import result_in
 from ..scorers._committed import committed_box
 from ..scorers._templates import digest
-from ._contests import CONTESTS, Contest
+from ._contests import CONTESTS, Contest, Hint
 
 COLUMNS = Columns(
     {
@@ -44,8 +44,8 @@ _SENTENCES = re.compile(r"(?<![\\\w])[A-Za-z]{2,} [a-z]{2,}\b[^\n]{0,500}?(?:\.\
 def result_of(row: Row) -> str:
     """The key. A worked solution must mark its result, as no reply could equal the whole of it."""
     key = key_of(row)
-    if key.count(r"\boxed") == 1:
-        return readers.last_box(key) or key
+    if result := result_in(key):
+        return result
     if _SENTENCES.search(key):
         raise row.error(
             rf"the answer {key[:60]!r} is a worked solution. Keep only its result, or put that in one \boxed{{}}."
@@ -71,7 +71,7 @@ def _declare(name: str, contest: Contest) -> Benchmark:
     )
 
 
-def _task_for(benchmark: Benchmark, hint: str) -> Callable[..., Task]:
+def _task_for(benchmark: Benchmark, hint: Hint | None) -> Callable[..., Task]:
     def contest(
         dataset_name: Text = benchmark.sources[0].name,
         dataset_split: Text = None,
@@ -92,11 +92,12 @@ def _task_for(benchmark: Benchmark, hint: str) -> Callable[..., Task]:
             follow_up: Ask once for an unboxed answer to be restated in a box, as MathArena does.
             title: What reports call the benchmark, for data of your own.
         """
-        instruction = None if r"\boxed" in (system_prompt or "") else f"{INSTRUCTION} {hint}".strip()
-        source = benchmark.source(dataset_name, dataset_split, dataset_revision)
+        samples = load(source := benchmark.source(dataset_name, dataset_split, dataset_revision))
+        form = hint.text if hint and all(re.fullmatch(hint.pattern, str(one.target)) for one in samples) else ""
+        instruction = None if r"\boxed" in (system_prompt or "") else f"{INSTRUCTION} {form}".strip()
         wording = [system_prompt, instruction, follow_up and FOLLOW_UP]
         return benchmark.task(
-            benchmark.data(source, load(source)),
+            benchmark.data(source, samples),
             prompt=instruct(system_prompt, instruction),
             solver=[respond(), ask_again(FOLLOW_UP, committed_box)] if follow_up else respond(),
             scorer=boxed_answer(),

@@ -50,7 +50,7 @@ def test_the_output_of_mmlu_pros_authors_is_graded(rock):
     ("row", "replies"),
     [
         ({"id": "q0", "generated_text": "a"}, ["a"]),
-        ({"id": "q0", "generation": "a", "output": "the key"}, ["a"]),
+        ({"id": "q0", "generation": "a", "answer": "the key"}, ["a"]),
         ({"id": "q0", "generation": 1, "response": "a"}, ["a"]),
         ({"id": "q0", "responses": ["a", "b"]}, ["a", "b"]),
         ({"id": "q0", "predictions": ["7"], "response": "a"}, ["a"]),
@@ -240,3 +240,11 @@ def test_other_lm_eval_tasks_in_the_folder_are_skipped_and_named(choices):
     assert "skipped: samples_arc_easy" in result.stderr
     files = read_eval_log(summary["log"]).eval.metadata["imported"]["files"]
     assert [file["name"] for file in files] == [f"samples_mmlu_all_{DATE}.jsonl"]
+
+
+@pytest.mark.parametrize(("reference", "reply"), [("output", "prediction"), ("response", "model_response")])
+def test_a_reference_beside_the_reply_is_not_graded_in_its_place(items, reference, reply):
+    with pytest.raises(DataError, match="may be the reference"):
+        joined(items, write_rows("replies.jsonl", [{"id": "q0", reference: "It is 0.", reply: "It is 7."}]))
+    extracted = write_rows("replies.jsonl", [{"id": "q0", reference: "It is 7.", reply: "7"}])
+    assert joined(items, extracted) == {"q0": ["It is 7."]}

@@ -3,7 +3,7 @@ import json
 import anyio
 import pytest
 
-from inspect_benchmarks import apex_shortlist, grading
+from inspect_benchmarks import aime_2026, apex_shortlist, grading
 
 from ..runs import evaluate, grades, item, metrics, questions
 from ..servers import say
@@ -66,3 +66,10 @@ def test_maths_is_graded_off_the_event_loop(lab, monkeypatch, step):
     monkeypatch.setattr(grading, step, needs_the_loop)
     lab.models["model"] = "Let me see. " * 100 + r"\boxed{1 - 1}"
     assert metrics(evaluate(apex_shortlist(questions(1)), epochs=1))["accuracy"] == 1
+
+
+@pytest.mark.parametrize(("key", "is_hinted"), [("033", True), ("2500", False), ("1/2", False)])
+def test_aime_says_what_form_the_answer_has_only_where_that_is_true(lab, key, is_hinted):
+    lab.models["model"] = "1"
+    evaluate(aime_2026(questions(2, answer=lambda n: key if n else "7")), epochs=1)
+    assert ["0 to 999" in chat.prompt for chat in lab.chats("model")] == [is_hinted] * 2

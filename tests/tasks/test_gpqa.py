@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from inspect_ai.log import read_eval_log
 
-from inspect_benchmarks import gpqa_diamond, grade
+from inspect_benchmarks import gpqa_diamond, grade, hle, mmlu
 from inspect_benchmarks.report import compare, regrade, report
 from inspect_benchmarks.rewards import prompts, reward_function
 
@@ -86,3 +86,69 @@ def test_grade_refuses_a_letter_whose_order_is_unknown(data):
     replies = write_rows("replies.jsonl", [{"id": "rec0", "response": "Answer: A"}])
     with pytest.raises(ValueError, match="no fixed order"):
         grade("gpqa_diamond", replies, model="elsewhere", task_args={"dataset_name": data})
+
+
+def test_grade_maps_log_probabilities_by_the_order_that_they_were_taken_in(data):
+    def line(number):
+        options = shown(number, number % 4)
+        doc = {"Question": f"Item {number}?"} | {f"choice{n}": text for n, text in enumerate(options, 1)}
+        return {"doc_id": number, "doc": doc, "resps": [[[-1 if "right" in own else -5, False]] for own in options]}
+
+    replies = write_rows("samples_gpqa.jsonl", list(map(line, range(6))))
+    assert grade("gpqa_diamond", replies, model="elsewhere", task_args={"dataset_name": data}).run["accuracy"] == 1
+
+
+def test_grade_believes_the_prompt_over_a_list_of_the_options(data):
+    listing = "\n".join(f"{letter}. {option}" for letter, option in zip("ABCD", shown(0, 1), strict=True))
+    row = {"id": "rec0", "prompt": f"Item 0?\n{listing}", "choices": shown(0, 0), "response": "Answer: B"}
+    result = grade("gpqa_diamond", write_rows("r.jsonl", [row]), model="elsewhere", task_args={"dataset_name": data})
+    assert result.run["accuracy"] == 1
+
+
+MIXED = {"id": "q", "question": "Which is noble?", "correct answer": "neon", "distractors": ["iron", "tin", "zinc"]}
+
+
+def test_grade_never_takes_a_letter_for_the_order_that_any_task_gave_a_file():
+    file = write_rows("mixed.jsonl", [MIXED])
+    order = mmlu(file).dataset[0].choices
+    moved = order[1:] + order[:1]
+
+    def graded(task, options, **given):
+        row = {"id": "q", "response": f"Answer: {'ABCD'[options.index('neon')]}", **given}
+        return grade(task, write_rows("r.jsonl", [row]), model="elsewhere").run["accuracy"]
+
+    written = hle(file, grading="rules")
+    assert graded(mmlu(file), moved, choices=moved) == graded(written, order, choices=order) == 1
+    for task, given in ((mmlu(file), {}), (written, {}), (written, {"choices": moved})):
+        with pytest.raises(ValueError, match=r"no fixed order|in the task's order"):
+            graded(task, moved, **given)
+
+
+@pytest.mark.parametrize(
+    ("question", "options"),
+    [
+        ("Which?", ["iron", "tin", "Both A and B", "zinc"]),
+        ("Which?", ["iron", "tin", "zinc", "All of the above"]),
+        ("Which?", ["A. iron", "B. tin", "C. zinc", "D. neon"]),
+        ("Which? (A) iron (B) tin (C) zinc (D) neon", ["iron", "tin", "zinc", "neon"]),
+    ],
+)
+def test_options_that_rely_on_their_order_do_not_rotate(lab, question, options):
+    lab.models["model"] = "Answer: C"
+    rows = [
+        {"question": question, "choices": options, "answer": "C"},
+        {"question": "Other?", "choices": list("wxyz"), "answer": "C"},
+    ]
+    log = evaluate(gpqa_diamond(write_rows("own.jsonl", rows)))
+    assert reported(log)["accuracy"] == (1 + 0.25) / 2 and len({chat.prompt for chat in lab.chats("model")}) == 1 + 4
+
+
+def test_none_of_the_above_comes_last_among_mixed_options():
+    rows = [MIXED | {"id": n, "question": f"{n}?", "distractors": ["None of the above", "tin"]} for n in range(9)]
+    assert {sample.choices[-1] for sample in mmlu(write_rows("mixed.jsonl", rows)).dataset} == {"None of the above"}
+
+
+@pytest.mark.parametrize("cell", ["iron; tin", "iron, tin", "iron|tin"])
+def test_several_wrong_answers_in_one_cell_are_not_one_option(cell):
+    with pytest.raises(ValueError, match="distractors is not a list"):
+        mmlu(write_rows("mixed.jsonl", [MIXED | {"distractors": cell}]))

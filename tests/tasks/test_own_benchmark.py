@@ -185,3 +185,16 @@ def test_options_are_shown_once_from_a_file_or_from_samples_and_their_absence_is
     assert [chat.prompt.count("B. blue") for chat in lab.chats("model")] == [1, 1]
     with pytest.raises(ValueError, match="needs options"):
         own.task(SAMPLES, scorer=chosen_letter())
+
+
+@pytest.mark.parametrize("target", ["neon", "b", "1", "D", "", ["A", "B"]])
+def test_a_target_that_no_letter_can_match_is_refused(target):
+    with pytest.raises(ValueError, match="Use one of A, B, C"):
+        Benchmark("own", 1).task([Sample("Which?", ["iron", "neon", "tin"], target)], scorer=chosen_letter())
+
+
+def test_a_worked_solutions_one_box_is_its_key(lab):
+    lab.models["model"] = r"\boxed{12}"
+    own, keys = Benchmark("own", 1), [r"So it is $\boxed{12}$. Done.", r"Not 12, but $\boxed{13}$."]
+    log = evaluate(own.task(own.load(questions(2, answer=keys.__getitem__)), scorer=boxed_answer()))
+    assert metrics(log)["accuracy"] == 0.5

@@ -154,7 +154,12 @@ def _with_order(record: Record, sample: Sample) -> Record:
     options = list(_options(sample))
     if not isinstance(record.reply, Recorded):
         return record
-    shown = list(_each(record.options)) or _listed_in(_plain(record.prompt), options)
+    written = _plain(question_text(sample.input))
+    if _listed_in(written, options) == options and _LETTERED.search(written):
+        return _as_written(record, written)
+    if not options:
+        return record
+    shown = _listed_in(_plain(record.prompt), options) or list(_each(record.options))
     if not shown:
         if _chosen(record.reply.text, options) != _chosen(record.reply.text, options[1:] + options[:1]):
             raise DataError(
@@ -166,6 +171,16 @@ def _with_order(record: Record, sample: Sample) -> Record:
     for text in shown:
         order.append(next(place for place, own in enumerate(options) if own == text and place not in order))
     return replace(record, reply=record.reply._replace(order=tuple(order)))
+
+
+def _as_written(record: Record, question: str) -> Record:
+    """Options that are written into the question cannot be moved, so the reply must have been shown that order."""
+    if question in _plain(record.prompt) or (record.options and _plain(lettered("", record.options)) in question):
+        return record
+    raise DataError(
+        f"{record.place}: nothing shows that this reply saw the options in the task's order. Pass the questions as "
+        "they were asked, with their options as columns A, B and so on, with -T dataset_name."
+    )
 
 
 def _chosen(reply: str, options: list[str]) -> str | None:

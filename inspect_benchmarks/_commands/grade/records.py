@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._data.escapes import quoted_items
 from ..._data.options import OPTION_HEADERS, options_of
-from ..._data.rows import Columns, DataError, Row
+from ..._data.rows import OTHER, Columns, DataError, Row, plain
 from ..._faults import Failure
 from ..._solvers.replay import Recorded
 from .batch import batch_replies, described, failed, finished, text_of
@@ -55,6 +55,7 @@ COLUMNS = _ReplyColumns(
         **OPTIONS,
     },
     required=("response",),
+    others=re.compile("|".join(plain(name) for name in RESPONSE if name not in ("resps", "messages"))),
 )
 
 
@@ -94,8 +95,22 @@ def replies_in(row: Row) -> list[Recorded | Failure]:
         return batch_replies(row)
     if error := _error(row):
         return [failed(Failure(None, f"{error} {response or ''!s:.1000}".strip()))]
+    if isinstance(response, str):
+        _check_one_column_replies(row, response)
     cells = response if isinstance(response, list) and not _messages(response) else [response]
     return [finished(_reply(row, cell), row.optional("finish")) for cell in cells]
+
+
+def _check_one_column_replies(row: Row, response: str) -> None:
+    """A second such column may be an answer that was taken from the reply. Otherwise either may be the reference."""
+    others = {name.removeprefix(OTHER): cell for name, cell in row.fields.items() if name.startswith(OTHER)}
+    for header, cell in others.items():
+        is_count = plain(header) == "generation" and str(cell).isdecimal()
+        if isinstance(cell, str) and not is_count and cell.strip().casefold() not in response.casefold():
+            raise row.error(
+                f"both {header!r} and another column may be the reply, and one may be the "
+                "reference. Keep the model's as `response`, and rename the other, say to `reference`."
+            )
 
 
 def _error(row: Row) -> str:
