@@ -10,7 +10,7 @@ import logging
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -64,8 +64,13 @@ def _with_exported(runs: list[Run], exported: Run) -> list[Run]:
     """An export copies a run as it once was. Of two copies the fuller stays, or else the one that was read first."""
     own = exported.header.eval.eval_id
     copies = [r for r in runs if r.judge == exported.judge and own in (log.header.eval.eval_id for log in r.logs)]
+    copies = [run for run in copies if _agree(_verdicts(run), _verdicts(exported))]
     fullest = max([*copies, exported], key=lambda run: _facts(run.attempts))
     return [*(run for run in runs if run not in copies), exported] if fullest is exported else runs
+
+
+def _verdicts(run: Run) -> dict[Key, bool]:
+    return {attempt.key: attempt.verdict for attempt in run.attempts if attempt.verdict is not None}
 
 
 def warn_of_later_logs(sources: Iterable[LogSource]) -> None:
@@ -206,9 +211,31 @@ def _members(judge: str | None) -> frozenset[str] | None:
 
 
 def _fold(logs: Sequence[Log]) -> list[Run]:
-    """A run for each grader. They share the answers and the labels."""
-    if not logs:
-        return []
+    return [run for branch in _branches(logs) for run in _by_grader(branch)]
+
+
+def _branches(logs: Sequence[Log]) -> list[list[Log]]:
+    """A folder that was copied may have gone on in each place. With other answers to a question, it is another run."""
+    folders = defaultdict(list)
+    for log in sorted(logs, key=lambda log: log.age):
+        shard = _SHARD.fullmatch(place := log.header.location.removeprefix("file://"))
+        folders[os.path.dirname(os.path.abspath(shard["run"] if shard else place))].append(log)
+    branches: list[tuple[dict[Key, str], list[Log]]] = []
+    for own in folders.values():
+        answers = {attempt.key: attempt.uuid for log in own for attempt in log.attempts if attempt.is_graded}
+        if not (branch := next((branch for branch in branches if _agree(answers, branch[0])), None)):
+            branches.append(branch := ({}, []))
+        branch[0].update(answers)
+        branch[1].extend(own)
+    return [members for _, members in branches]
+
+
+def _agree(first: Mapping[Key, object], second: Mapping[Key, object]) -> bool:
+    return all(second.get(key, value) == value for key, value in first.items())
+
+
+def _by_grader(logs: Sequence[Log]) -> list[Run]:
+    """A run for each. They share the answers and the labels."""
     logs = sorted(logs, key=lambda log: log.age)
     graders: dict[_Grader, list[Log]] = {}
     found = [(grader, log) for log in logs for grader in _graders(log)]

@@ -149,6 +149,17 @@ def test_an_interrupted_gate_resumes_with_a_key_from_another_variable(lab, basel
 
 
 @slow
+def test_an_interrupted_gate_is_not_resumed_once_a_later_one_has_ended(lab, baseline):
+    lab.models["model"] = answering(good)
+    with interrupting(lab, after=12):
+        assert cli(*command(baseline, 10, "--max-connections=4")).exit_code == 3
+    lab.models["model"] = answering(lambda number: False)
+    assert cli(*command(baseline, 5)).exit_code == 1
+    (found,) = cli_json(*command(baseline, 10))["gates"]
+    assert (found["verdict"], found["accuracy_candidate"]) == ("fail", 0)
+
+
+@slow
 def test_an_interrupted_gate_is_not_resumed_under_another_rule(lab, baseline):
     lab.models["model"] = answering(good)
     with interrupting(lab, after=12):
@@ -195,7 +206,7 @@ def test_too_few_questions_are_said_before_any_call_and_end_undecided(lab, basel
 def test_a_server_that_fails_gives_no_verdict(lab, baseline):
     lab.models["model"] = fail(401)
     result = cli(*command(baseline, 10))
-    assert result.exit_code == 3 and "The model cannot be asked" in result.stderr
+    assert result.exit_code == 3 and "The model cannot be asked" in result.stderr and "asks anew" in result.stderr
 
 
 @slow

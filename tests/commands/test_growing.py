@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import shlex
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -161,3 +162,15 @@ def test_an_answer_that_awaited_its_verdict_counts_once_after_the_run_has_grown(
     for limit in (3, 4):
         result = json.loads(cli(*command(*options, f"--limit={limit}")).stdout)
         assert reported()["cost"] == pytest.approx(result["spent"])
+
+
+def test_copies_of_a_pilot_that_grew_apart_are_two_runs(lab):
+    assert cli(*command("--limit=3", "--workers=1", count=6)).exit_code == 0
+    shutil.copytree("logs", "logs/copy")
+    assert cli(*command("--workers=1", count=6)).exit_code == 0 and reported()["attempts"] == 6
+    lab.models["model"] = "Answer: -1"
+    assert cli(*command("--workers=1", "--log-dir=logs/copy", count=6)).exit_code == 0
+    assert cli("export", "logs", "--output=both.json").exit_code == 0
+    for source in ("logs", "both.json"):
+        assert sorted(one["accuracy"] for one in cli_json("report", source)["runs"]) == [2 / 6, 4 / 6]
+    assert [one["accuracy"] for one in cli_json(*command(count=6))["runs"]] == [4 / 6]

@@ -113,6 +113,8 @@ def _how_to_resume(ends: Mapping[Plan, _Conclusion], rounds: Rounds, budget: Bud
         return "Run the same command again to resume."
     if problems and any(end.run for end in unfinished.values()):
         return "Every finished answer is kept. Once the cause is fixed, the same command resumes the run."
+    if any(plan.stopping and end.problems for plan, end in ends.items()):
+        return "This gate has ended, so the same command asks anew from the first question."
     return None
 
 

@@ -19,6 +19,7 @@ from ...scorers._templates import digest
 logger = logging.getLogger(__name__)
 
 PLAN_FORMAT = 3  # raise it with any release that changes what a task records, and allow for the older in `_migrations`
+GATE_FILE = "gate.json"  # its rule, which is written at each start
 _MAY_CHANGE = ("questions", "sample_shuffle", "epochs", TITLE, f"-T {TITLE}")
 
 Selection = range | list[str]  # positions in the dataset, or sample ids
@@ -126,7 +127,7 @@ def find_folder(log_dir: Path, name: str | None, title: str, identity: Identity,
     started = [p.with_suffix(".eval") for p in sorted(log_dir.glob("*.run")) if p.name.startswith(prefix)]
     candidates = [log] if name else started
     if wanted.anew:
-        candidates = [own for own in started if not is_merged(own)]
+        candidates = _interrupted_gates(started)
     elif earlier := next(filter(identity.matches, candidates), None):
         return _of_earlier_release(earlier, wanted.extent)
     alike = {own: Extent.of(_plan(own)["extent"]) for own in candidates if _plan(own).get("identity") == hashed}
@@ -143,6 +144,13 @@ def find_folder(log_dir: Path, name: str | None, title: str, identity: Identity,
     plan = {"format": PLAN_FORMAT, "identity": hashed, "settings": identity.fixed}
     _save(log, plan | {"extent": extent.to_json(), "shards": wanted.shards, "keys": identity.keys})
     return Folder(log, extent, wanted.shards, {}, list(alike), identity.keys)
+
+
+def _interrupted_gates(started: list[Path]) -> list[Path]:
+    """But for those that a later gate has overtaken, as the weights behind the name may have changed in between."""
+    begun = {log: file.stat().st_mtime for log in started if (file := log.with_suffix(".run") / GATE_FILE).exists()}
+    latest = max((time for log, time in begun.items() if is_merged(log)), default=0)
+    return [log for log, time in begun.items() if not is_merged(log) and time > latest]
 
 
 def _of_earlier_release(log: Path, extent: Extent) -> Folder:

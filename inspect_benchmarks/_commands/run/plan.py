@@ -24,7 +24,7 @@ from ..._solvers.monitor import questions_hash
 from ...scorers._templates import digest
 from ..loading import build_task, task_spec
 from . import settings
-from .folders import Extent, Folder, Identity, Selection, Wanted, find_folder, is_merged, title_of
+from .folders import GATE_FILE, Extent, Folder, Identity, Selection, Wanted, find_folder, is_merged, title_of
 from .shard import Shard
 from .stopping import IN_FLIGHT, IN_FLIGHT_BATCHED, Stopping
 
@@ -150,7 +150,7 @@ def make_plan(request: Request, built: Task | None = None) -> Plan:
             is_local=is_local,
             unlisted=(*prices, *([request.model] if is_local else [])),
             ledger=notes / "spent.txt",
-            stopping=folder.notes / "gate.json" if stopping else None,
+            stopping=folder.notes / GATE_FILE if stopping else None,
         )
 
     edges = [len(selection) * index // folder.shards for index in range(folder.shards + 1)]
@@ -196,7 +196,7 @@ def _stopping(rule: Rule, folder: Folder, options: Mapping[str, Any]) -> Stoppin
     stopping = Stopping(
         rule, folder.extent.epochs, in_flight, [str(folder.notes / str(n)) for n in range(folder.shards)]
     )
-    write_atomically(folder.notes / "gate.json", json.dumps(stopping).encode())
+    write_atomically(folder.notes / GATE_FILE, json.dumps(stopping).encode())
     return stopping
 
 
