@@ -24,7 +24,7 @@ from inspect_ai.log import read_eval_log, write_eval_log
 from inspect_ai.util import registry_create
 
 from inspect_benchmarks import hle
-from inspect_benchmarks._record.folding import runs_around
+from inspect_benchmarks._record.finding import runs_around
 from inspect_benchmarks.report import compare, report
 
 from ..money import a_dollar_a_thousand, prices_file

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..._metrics.sequential import overall
-from ..._record.folding import find_runs, warn_of_later_logs
+from ..._record.finding import find_runs, warn_of_later_logs
 from ..._record.logs import LogSource
 from ..._record.naming import Name, Title, meant_by, names_of, titles_of
 from ..._record.run import Run

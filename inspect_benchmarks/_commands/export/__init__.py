@@ -4,7 +4,7 @@ import os
 
 from ... import _outputs
 from ..._record.exports import export_text
-from ..._record.folding import find_runs, warn_of_later_logs
+from ..._record.finding import find_runs, warn_of_later_logs
 from ..._record.logs import LogSource
 from ..._record.run import Run
 from ..json_types import ExportJson

@@ -10,7 +10,7 @@ from inspect_ai import Task
 from ..._manifest import GATE, UNKNOWN
 from ..._metrics.paired import Scores
 from ..._metrics.sequential import Rule, fewest_to_pass
-from ..._record.folding import find_runs
+from ..._record.finding import find_runs
 from ..._record.logs import LogSource, location
 from ..._record.naming import differing_keys, meant_by, names_of, shown, titles_of
 from ..._record.run import Run

@@ -11,7 +11,7 @@ from inspect_ai import Task, task_with
 
 from ..._inspect import arguments_of
 from ..._manifest import IMPORTED, ROTATED, UNKNOWN, Manifest
-from ..._record.folding import find_runs
+from ..._record.finding import find_runs
 from ..._solvers.replay import Recorded
 from ...scorers._judge import JudgeSpec
 from ..json_types import GradeJson

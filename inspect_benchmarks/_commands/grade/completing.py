@@ -13,7 +13,7 @@ from ..._faults import Failure
 from ..._inspect import arguments_of
 from ..._manifest import COMPLETES, IMPORTED
 from ..._metrics.attempt import Key
-from ..._record.folding import find_runs, runs_around
+from ..._record.finding import find_runs, runs_around
 from ..._record.logs import UnusableLog, lineage, metadata_of, read_header
 from ..._record.run import Run
 from ..._record.writing import header_of, write_run

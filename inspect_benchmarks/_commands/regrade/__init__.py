@@ -10,7 +10,8 @@ from ... import _stats as stats
 from ..._metrics.attempt import REVIEW, Attempt
 from ..._metrics.headline import score_of
 from ..._outputs import check_writable
-from ..._record.folding import find_runs, runs_around, without_verdict
+from ..._record.finding import find_runs, runs_around
+from ..._record.folding import without_verdict
 from ..._record.logs import LogSource, ScoreNames, location, read_grades, read_header, unedited
 from ..._record.run import Run
 from ..._record.writing import new_log_path

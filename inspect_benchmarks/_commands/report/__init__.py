@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from inspect_ai.log import EvalLog
 
 from ..._metrics.attempt import Attempt, grouped
-from ..._record.folding import find_runs, warn_of_later_logs
+from ..._record.finding import find_runs, warn_of_later_logs
 from ..._record.logs import LogSource, location
 from ..._record.naming import names_of, titles_of
 from ..._record.run import Run

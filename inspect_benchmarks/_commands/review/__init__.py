@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ... import _outputs
 from ..._metrics import attempt as attempts
 from ..._metrics.attempt import Key, Label
-from ..._record.folding import find_runs, runs_around
+from ..._record.finding import find_runs, runs_around
 from ..._record.logs import LogSource, read_header
 from ..._record.run import Run
 from ..._record.writing import header_of, new_log_path, record_lineage, write_run

@@ -17,7 +17,7 @@ from ..._cost.budget import Budget
 from ..._inspect import logged_failure
 from ..._metrics.attempt import Attempt
 from ..._migrations import stop_of
-from ..._record.folding import runs_around
+from ..._record.finding import runs_around
 from ..._record.run import Run
 from ...scorers._judge import JudgeSpec
 from ..regrade.scorer import advice_on

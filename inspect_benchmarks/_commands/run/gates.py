@@ -12,7 +12,7 @@ from rich.progress import Progress, TaskID
 from ..._manifest import GATE
 from ..._metrics.paired import verdict_of
 from ..._metrics.sequential import Race
-from ..._record.folding import runs_around
+from ..._record.finding import runs_around
 from ..._record.run import Run
 from .plan import Plan
 from .shard import Shard

@@ -14,7 +14,7 @@ from ..._data.cache import write_atomically
 from ..._inspect import SentBatches, run_coroutine, sample_reader, sample_writer
 from ..._manifest import UNLOGGED_COST, WRITTEN_BY
 from ..._metrics.attempt import Attempt, Key
-from ..._record.folding import find_runs
+from ..._record.finding import find_runs
 from ..._record.run import Run
 from ...scorers._policy import SAMPLE_ERROR
 from .plan import Plan

@@ -11,7 +11,7 @@ from inspect_ai.model import ModelUsage
 
 from ..._inspect import was_cancelled
 from ..._manifest import UNLOGGED_COST
-from ..._record.folding import runs_around
+from ..._record.finding import runs_around
 from ..._record.logs import UnusableLog, read_log
 from ..._record.run import Run
 from ..._record.stages import record_stage
