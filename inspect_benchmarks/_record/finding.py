@@ -36,6 +36,23 @@ def find_runs(sources: Iterable[LogSource]) -> tuple[list[Run], list[str]]:
     return sorted(runs, key=lambda run: min(log.age for log in run.logs)), skipped
 
 
+def runs_in(sources: Sequence[LogSource], if_none: str) -> tuple[list[Run], list[str]]:
+    """`find_runs` for the logs that a user has named. Raises ValueError with that message if they hold no run."""
+    runs, skipped = find_runs(sources)
+    if not runs:
+        raise ValueError("\n".join([if_none, *skipped]))
+    warn_of_later_logs(sources)
+    return runs, skipped
+
+
+def run_in(log: LogSource) -> Run:
+    """What one log holds, without those beside it."""
+    runs, skipped = find_runs([log])
+    if not runs:
+        raise ValueError("\n".join(skipped))
+    return runs[0]
+
+
 def warn_of_later_logs(sources: Iterable[LogSource]) -> None:
     """A log that is named is read alone, so that it can be set beside its own review or regrade."""
     named = {Path(location(source).removeprefix("file://")).absolute() for source in sources}

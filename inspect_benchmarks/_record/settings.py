@@ -74,13 +74,13 @@ def holds_secret(name: str, value: object) -> bool:
     return bool(is_within) or (isinstance(value, str) and _is_secret(name, value, doubtful=False))
 
 
-def secrets_in(value: object, name: str = "", place: str = "") -> Iterator[str]:
-    """The place of each key in some settings, as in `extra_body.api_key`. One that Inspect has masked is none."""
+def secrets_in(value: object, name: str = "", place: str = "") -> Iterator[tuple[str, str]]:
+    """The place and text of each key in some settings, as in `extra_body.api_key`."""
     if isinstance(value, Mapping | list):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value, 1):
             yield from secrets_in(item, str(key), f"{place}.{key}".lstrip("."))
-    elif holds_secret(name, value) and "<redacted>" not in str(value):
-        yield place
+    elif holds_secret(name, value):
+        yield place, str(value)
 
 
 def _is_secret(name: str, value: object, doubtful: bool) -> bool:

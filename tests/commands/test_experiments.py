@@ -142,6 +142,7 @@ GOOD = f"tasks:\n  mmlu: {{args: {{dataset_name: sample}}}}\nmodels:\n  base: {{
             "models.hot.model_args.api_key looks like a key",
         ),
         (GOOD + "  hot: {model: a/b, base_url: 'http://me:hunter2222@a.test'}", "models.hot.base_url looks like a key"),
+        (GOOD + "  hot: {model: a/b, model_args: {api_key: <redacted>}}", "model_args.api_key looks like a key"),
         (GOOD + "env: {LAB_API_KEY: hunter2222}", "env.LAB_API_KEY looks like a key"),
         (GOOD.replace("mmlu:", "mlmu:"), "tasks.mlmu: Unknown task 'mlmu'. Did you mean 'mmlu'?"),
         (GOOD.replace("args", "arg"), "tasks.mmlu: Unknown setting 'arg'. Did you mean 'args'?"),

@@ -1,6 +1,7 @@
 """`gate` and `compare --margin`."""
 
 import json
+import os
 import re
 import time
 from collections import Counter
@@ -155,6 +156,8 @@ def test_an_interrupted_gate_is_not_resumed_once_a_later_one_has_ended(lab, base
         assert cli(*command(baseline, 10, "--max-connections=4")).exit_code == 3
     lab.models["model"] = answering(lambda number: False)
     assert cli(*command(baseline, 5)).exit_code == 1
+    for file in Path("logs").rglob("*"):  # as a copy or a CI cache may leave them
+        os.utime(file, (2e9 - file.stat().st_mtime,) * 2)
     (found,) = cli_json(*command(baseline, 10))["gates"]
     assert (found["verdict"], found["accuracy_candidate"]) == ("fail", 0)
 

@@ -266,15 +266,42 @@ def test_replies_that_fill_the_gaps_join_the_run_with_its_verdicts_and_labels(ju
     assert metrics(read_eval_log(summary["log"]))["accuracy"] == 0.75
 
 
+def test_a_notebook_that_is_run_twice_buys_each_verdict_once_and_gets_the_same_scores(judged):
+    def scores():
+        steps = [
+            ({"q0": 0, "q1": -1}, []),
+            ({"q0": 0, "q1": -1}, ["--skip-missing"]),
+            ({"q0": 0, "q1": -1, "q2": 2}, []),
+        ]
+        runs = [imported("hle", predictions(**replies), *JUDGED, *options)[1]["run"] for replies, options in steps]
+        return [(run["attempts"], run["ungraded"], run["accuracy"]) for run in runs]
+
+    assert scores() == scores() == [(4, 0.5, 0.5), (2, 0, 0.5), (4, 0.25, pytest.approx(2 / 3))]
+    assert sorted(map(item, judged.chats("judge"))) == [0, 1, 2]
+
+
+def test_the_same_replies_again_are_the_same_run_and_only_its_ungraded_ones_are_judged(judged):
+    judged.models["judge"] = lambda chat: fail(400) if item(chat) == 3 else fair_judge(chat)
+    replies = predictions(q0=0, q1=1, q2=2, q3=3)
+    result, summary = imported("hle", replies, *JUDGED)
+    Path("labels.csv").write_text("id,correct\nq1,no\n")
+    assert (result.exit_code, cli("review", summary["log"], "--labels", "labels.csv").exit_code) == (1, 0)
+    judged.models["judge"] = fair_judge
+    judged.requests.clear()
+    for _ in range(2):
+        result, summary = imported("hle", replies, *JUDGED)
+        assert (result.exit_code, summary["run"]["accuracy"], reported()["accuracy"]) == (0, 0.75, 0.75)
+    assert list(map(item, judged.chats("judge"))) == [3]
+
+
 @pytest.mark.parametrize(
     ("replies", "options"),
     [
         ({"q0": 9, "q1": 1}, JUDGED),
-        ({"q0": 0}, JUDGED),
         ({"q0": 0, "q1": 1}, (*ITEMS, "-T", "judge_model=openai-api/lab/second")),
     ],
 )
-def test_a_changed_reply_no_new_reply_or_another_judge_makes_a_run_of_its_own(judged, replies, options):
+def test_a_changed_reply_or_another_judge_makes_a_run_of_its_own(judged, replies, options):
     judged.models["second"] = fair_judge
     imported("hle", predictions(q0=0), *JUDGED)
     imported("hle", predictions(**replies), *options)

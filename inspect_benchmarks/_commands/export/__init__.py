@@ -4,7 +4,7 @@ import os
 
 from ... import _outputs
 from ..._record.exports import export_text
-from ..._record.finding import find_runs, warn_of_later_logs
+from ..._record.finding import runs_in
 from ..._record.logs import LogSource
 from ..._record.run import Run
 from ..json_types import ExportJson
@@ -32,10 +32,7 @@ def export(*logs: LogSource, output: str | os.PathLike[str] | None = None, hub: 
     output = os.fspath(output or (".eval_results" if hub else ""))
     if not (hub or output.endswith(".json")):
         raise ValueError("--output must name a new file that ends in .json.")
-    runs, skipped = find_runs(logs)
-    warn_of_later_logs(logs)
-    if not runs:
-        raise ValueError("\n".join(["There is no run to export.", *skipped]))
+    runs, skipped = runs_in(logs, "There is no run to export.")
     files = _for_the_hub(runs, output) if hub else {output: export_text(list(map(redacted, runs)))}
     if taken := next(filter(_outputs.exists, files), None):
         raise ValueError(f"{taken} is there already. Remove it, or choose another --output.")

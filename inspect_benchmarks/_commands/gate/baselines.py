@@ -10,7 +10,7 @@ from inspect_ai import Task
 from ..._manifest import GATE, UNKNOWN
 from ..._metrics.paired import Scores
 from ..._metrics.sequential import Rule, fewest_to_pass
-from ..._record.finding import find_runs
+from ..._record.finding import runs_in
 from ..._record.logs import LogSource, location
 from ..._record.naming import differing_keys, meant_by, names_of, shown, titles_of
 from ..._record.run import Run
@@ -32,9 +32,7 @@ class Baselines:
     def __init__(self, given: Sequence[LogSource], log_dir: str, margin: float, tests: int) -> None:
         words = list(map(location, given))
         places = [word for word in words if "://" in word or word.endswith((".eval", ".json")) or os.path.exists(word)]
-        runs, skipped = find_runs(places or [log_dir])
-        if not runs:
-            raise ValueError("\n".join([f"--baseline {words[0]} is no log, export, folder or run's name.", *skipped]))
+        runs, _ = runs_in(places or [log_dir], f"--baseline {words[0]} is no log, export, folder or run's name.")
         names = names_of(runs, titles_of(runs))
         meant = [index for word in words if word not in places for index in meant_by(word, runs, names)]
         self._names = {runs[index]: str(names[index]) for index in meant or range(len(runs))}

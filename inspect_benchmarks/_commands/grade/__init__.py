@@ -11,7 +11,7 @@ from inspect_ai import Task, task_with
 
 from ..._inspect import arguments_of
 from ..._manifest import IMPORTED, ROTATED, UNKNOWN, Manifest
-from ..._record.finding import find_runs
+from ..._record.finding import run_in
 from ..._solvers.replay import Recorded
 from ...scorers._judge import JudgeSpec
 from ..json_types import GradeJson
@@ -21,7 +21,7 @@ from ..replaying import Replay
 from ..report import Report
 from ..result import Result
 from ..tables import some_ids
-from .completing import complete, grading_hash, replies_hash, run_to_complete
+from .completing import complete, earlier_run, grading_hash, replies_hash
 from .files import read_records, reply_files
 from .joining import MISSING, join, name_of
 
@@ -97,11 +97,11 @@ def grade(
         tags=[*(task.tags or []), IMPORTED],
     )
     replay = Replay(os.fspath(log_dir), max_connections)
-    if earlier := run_to_complete(replay.log_dir, str(origin["grading_sha256"]), attempts):
+    if earlier := earlier_run(replay.log_dir, str(origin["grading_sha256"]), attempts):
         log = complete(earlier, replay, task, attempts, model, judge)
     else:
         log = replay.run(task, attempts, model, judge).location
-    (run,), _ = find_runs([log])
+    run = run_in(log)
     report = Report([run], [])
     failed = (key for key, reply in every.items() if not isinstance(reply, Recorded) and reply is not MISSING)
     json: GradeJson = {

@@ -1,20 +1,19 @@
-"""Replies that fill the gaps of an earlier `grade` join its run, which keeps its verdicts and labels."""
+"""Replies that an earlier `grade` has had keep their verdicts and labels. Those that fill its gaps join its run."""
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from inspect_ai import Task
-from inspect_ai.log import EvalLog, list_eval_logs
+from inspect_ai.log import list_eval_logs
 
 from ... import _outputs
-from ..._faults import Failure
 from ..._inspect import arguments_of
 from ..._manifest import COMPLETES, IMPORTED
-from ..._metrics.attempt import Key
-from ..._record.finding import find_runs, runs_around
-from ..._record.logs import UnusableLog, lineage, metadata_of, read_header
+from ..._metrics.attempt import Attempt, Key
+from ..._record.finding import headers_in, run_in, runs_around
+from ..._record.logs import lineage, metadata_of
 from ..._record.run import Run
 from ..._record.writing import header_of, write_run
 from ..._solvers.replay import Recorded
@@ -35,37 +34,45 @@ def replies_hash(replies: Replies, among: Iterable[Key]) -> str:
     return digest([(key, reply) for key in sorted(among) if isinstance(reply := replies.get(key), Recorded)])
 
 
-def run_to_complete(log_dir: str, grading: str, replies: Replies) -> Run | None:
-    """The newest that was graded alike, and had some of these replies and no others."""
-    given = sum(not isinstance(reply, Failure) for reply in replies.values())
-    for header in _graded_alike(log_dir, grading):
-        run = runs_around(header)[0]
-        answered = [attempt.key for attempt in run.attempts if attempt.reason != SAMPLE_ERROR]
-        if len(answered) < given and replies_hash(replies, answered) == metadata_of(header)[IMPORTED]["replies_sha256"]:
-            return run
-    return None
+def earlier_run(log_dir: str, grading: str, replies: Replies) -> Run | None:
+    """Of the runs that were graded alike from some of these replies and no others, the one with most to reuse."""
+    files = [file.name for file in list_eval_logs(log_dir, recursive=False)]
+    runs = []
+    for header in headers_in(files, []):
+        origin = metadata_of(header).get(IMPORTED, {})
+        if origin.get("grading_sha256") == grading and not lineage(header):
+            run = runs_around(header)[0]
+            if replies_hash(replies, _answered(run)) == origin["replies_sha256"]:
+                runs.append(run)
+    return max(runs, key=lambda run: (len(_reusable(run, replies)), _is_part_of(run, replies)), default=None)
 
 
-def _graded_alike(log_dir: str, grading: str) -> Iterator[EvalLog]:
-    for file in list_eval_logs(log_dir, recursive=False):
-        try:
-            header = read_header(file.name)
-        except UnusableLog:
-            continue
-        if metadata_of(header).get(IMPORTED, {}).get("grading_sha256") == grading and not lineage(header):
-            yield header
+def _answered(run: Run) -> list[Key]:
+    return [attempt.key for attempt in run.attempts if attempt.reason != SAMPLE_ERROR]
+
+
+def _reusable(run: Run, replies: Replies) -> dict[Key, Attempt]:
+    settled = (attempt for attempt in run.attempts if attempt.is_graded or attempt.review.labels)
+    return {attempt.key: attempt for attempt in settled if isinstance(replies.get(attempt.key), Recorded)}
+
+
+def _is_part_of(run: Run, replies: Replies) -> bool:
+    """Whether the new log will have all of the run's attempts and answers, and so is the same run."""
+    has_attempts = all(attempt.key in replies for attempt in run.attempts)
+    return has_attempts and all(isinstance(replies[key], Recorded) for key in _answered(run))
 
 
 def complete(earlier: Run, replay: Replay, task: Task, replies: Replies, model: str, judge: str | None) -> str:
-    """Grade what the run has no verdict on, and write the whole run as one more log. Returns where that is."""
+    """Grade what the earlier run has no verdict on, and write all the replies as one more log. Returns where it is."""
     assert task.metadata
-    task.metadata[IMPORTED][COMPLETES] = earlier.header.eval.eval_id
-    graded = {attempt.key: MISSING for attempt in earlier.attempts if attempt.is_graded}
+    if _is_part_of(earlier, replies):
+        task.metadata[IMPORTED][COMPLETES] = earlier.header.eval.eval_id
+    reused = _reusable(earlier, replies)
     _outputs.check_writable(f"{replay.log_dir}/log")
     with tempfile.TemporaryDirectory() as scratch:
-        log = replace(replay, log_dir=scratch).run(task, {**replies, **graded}, model, judge)
-        (run,), _ = find_runs([*earlier.locations, log])
-        own = next(one for one in run.logs if one.header.eval.eval_id == log.eval.eval_id)
+        log = replace(replay, log_dir=scratch).run(task, {**replies, **dict.fromkeys(reused, MISSING)}, model, judge)
+        rest = run_in(log)
+        run = replace(rest, attempts=[reused.get(attempt.key, attempt) for attempt in rest.attempts])
         whole = os.path.join(scratch, "whole", os.path.basename(log.location))
-        write_run(run, header_of(Run([own], own, run.attempts)), whole)
+        write_run(run, header_of(run), whole)
         return _outputs.copy(whole, replay.log_dir)

@@ -10,7 +10,7 @@ from ... import _stats as stats
 from ..._metrics.attempt import REVIEW, Attempt
 from ..._metrics.headline import score_of
 from ..._outputs import check_writable
-from ..._record.finding import find_runs, runs_around
+from ..._record.finding import run_in, runs_around
 from ..._record.folding import without_verdict
 from ..._record.logs import LogSource, ScoreNames, location, read_grades, read_header, unedited
 from ..._record.run import Run
@@ -81,9 +81,8 @@ def regrade(
     regrading = Regrading(rebuild(run, arguments), grader, chosen, known is not None and not all, progress)
     with saving_verdicts([before.latest.header.eval.eval_id, arguments, all]):
         regrading.write(run, header, destination)
-    (after, *_), _ = find_runs([destination])
     failures = {key: grade.explanation for key, grade in regrading.failures.items()}
-    return _summary(before, after, destination, wanted, failures, asked)
+    return _summary(before, run_in(destination), destination, wanted, failures, asked)
 
 
 def _summary(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from inspect_ai.log import EvalLog
 
 from ..._metrics.attempt import Attempt, grouped
-from ..._record.finding import find_runs, warn_of_later_logs
+from ..._record.finding import runs_in
 from ..._record.logs import LogSource, location
 from ..._record.naming import names_of, titles_of
 from ..._record.run import Run
@@ -127,12 +127,9 @@ def report(
         ValueError: No log is usable. The message says why, for each.
     """
     sources = [one for log in logs for one in ([log] if isinstance(log, str | os.PathLike | EvalLog) else log)]
-    runs, skipped = find_runs(sources)
-    warn_of_later_logs(sources)
     if plain and by:
         raise ValueError("A plain table has no breakdown. Leave out --plain or --by.")
-    if not runs:
-        raise ValueError("\n".join(["There is no run to report.", *skipped]))
+    runs, skipped = runs_in(sources, "There is no run to report.")
     if by and not any(grouped(run.attempts, by) for run in runs):
         present = dict.fromkeys(key for run in runs for key in run.manifest.groups if grouped(run.attempts, key))
         raise ValueError(

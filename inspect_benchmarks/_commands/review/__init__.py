@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ... import _outputs
 from ..._metrics import attempt as attempts
 from ..._metrics.attempt import Key, Label
-from ..._record.finding import find_runs, runs_around
+from ..._record.finding import run_in, runs_around
 from ..._record.logs import LogSource, read_header
 from ..._record.run import Run
 from ..._record.writing import header_of, new_log_path, record_lineage, write_run
@@ -104,18 +104,13 @@ def _login() -> str:
         return "unknown"
 
 
-def _alone(log: str) -> Run:
-    """A draw depends on one log only, so that its sheet is still known when other logs have joined it."""
-    runs, skipped = find_runs([log])
-    if not runs:
-        raise ValueError("\n".join(skipped))
-    return runs[0]
-
-
 def _draw(log: str, sheet: str, size: int | None, seed: int) -> Review:
-    """Write `size` answers drawn at random, or with no size those that are disputed."""
+    """Write `size` answers drawn at random, or with no size those that are disputed.
+
+    A draw depends on one log only, so that its sheet is still known when other logs have joined it.
+    """
     check_new_sheet(sheet)
-    answers = Answers(_alone(log) if size else runs_around(log)[0])
+    answers = Answers(run_in(log) if size else runs_around(log)[0])
     keys = answers.undrawn(seed, answers.strata)[:size] if size else _unsettled(answers)
     if not keys:
         raise ValueError("There is nothing to draw: this log has no graded reply that is not in a sample already.")
@@ -159,7 +154,7 @@ def _record(log: str, files: dict[str, str], output: str | None, size: int | Non
     """`size` is that of the sample which the sheets were drawn as: 0 for none, or None to tell from their rows."""
     destination = new_log_path(log, output, "reviewed")
     whole = runs_around(log)[0]
-    answers = Answers(whole if size == 0 else _alone(log))
+    answers = Answers(whole if size == 0 else run_in(log))
     sheets = {reviewer: _read(file, answers, size, seed) for reviewer, file in files.items()}
     _outputs.check_writable(destination)
     header, earlier = header_of(answers.run), {attempt.key: attempt.review for attempt in whole.attempts}

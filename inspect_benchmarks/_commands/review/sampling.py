@@ -32,12 +32,13 @@ def shuffled(keys: Collection[Key], seed: int) -> list[Key]:
 def sample_in(rows: Collection[Key], order: Sequence[Key], disputed: Collection[Key]) -> list[Key]:
     """The sample that these rows were drawn as, or nothing if they look chosen.
 
-    Any few rows may happen to start the order, so most of them must be in it. The disputed are no evidence.
+    Any few rows may happen to start the order, so most of them must be in it. The disputed are no evidence, and nor
+    is a lone row: that is someone correcting a verdict, and as a sample it would move the whole score.
     """
     fits = list(itertools.accumulate((1 if key in rows else -GAP_COST for key in order), initial=0))
     sample, present = list(order[: fits.index(max(fits))]), set(rows).intersection(order)
     undisputed = present.difference(disputed)
-    if 2 * len(undisputed.intersection(sample)) <= len(undisputed):
+    if 2 * len(undisputed.intersection(sample)) <= len(undisputed) or len(present) == 1 < len(order):
         return []
     if (found := len(present.intersection(sample))) < len(sample):
         from scipy.stats import hypergeom

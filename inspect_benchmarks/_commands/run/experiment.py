@@ -83,7 +83,7 @@ def read_experiment(file: str) -> Experiment:
     if not os.path.isfile(file):
         raise ValueError(f"There is no experiment file {file}.")
     content = _parse(read_text(Path(file)), file)
-    if place := next(secrets_in(content), None):
+    if place := next((place for place, _ in secrets_in(content)), None):
         raise ValueError(
             f"{file}: {place} looks like a key, and this file is meant to be shared. Put the key in an environment "
             "variable. A model names its variable as `model_args: {api_key_var: NAME}`."

@@ -4,6 +4,7 @@ import itertools
 import json
 import logging
 import re
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -119,6 +120,10 @@ class Folder(NamedTuple):
         own = {"extent": self.extent.to_json(), "shards": self.shards, "keys": self.keys, "growing": growing}
         _save(self.log, _plan(self.log) | own)
 
+    def start_gate(self, rule: object) -> None:
+        write_atomically(self.notes / GATE_FILE, json.dumps(rule).encode())
+        _save(self.log, _plan(self.log) | {"gate_started": time.time()})
+
 
 def find_folder(log_dir: Path, name: str | None, title: str, identity: Identity, wanted: Wanted) -> Folder:
     """Nothing that is there is changed. A new run's folder is made."""
@@ -148,9 +153,9 @@ def find_folder(log_dir: Path, name: str | None, title: str, identity: Identity,
 
 def _interrupted_gates(started: list[Path]) -> list[Path]:
     """But for those that a later gate has overtaken, as the weights behind the name may have changed in between."""
-    begun = {log: file.stat().st_mtime for log in started if (file := log.with_suffix(".run") / GATE_FILE).exists()}
-    latest = max((time for log, time in begun.items() if is_merged(log)), default=0)
-    return [log for log, time in begun.items() if not is_merged(log) and time > latest]
+    begun = {log: when for log in started if (when := _plan(log).get("gate_started"))}
+    latest = max((when for log, when in begun.items() if is_merged(log)), default=0)
+    return [log for log, when in begun.items() if not is_merged(log) and when > latest]
 
 
 def _of_earlier_release(log: Path, extent: Extent) -> Folder:

@@ -17,7 +17,6 @@ from inspect_ai.util import AdaptiveConcurrency
 from pydantic import PositiveFloat, PositiveInt, ValidationError
 
 from ..._cost.weights import LOCAL_PROVIDERS, stamp_of
-from ..._data.cache import write_atomically
 from ..._manifest import GATE, LOG_FORMAT, RUN_NAME, WRITTEN_BY
 from ..._metrics.sequential import Rule
 from ..._solvers.monitor import questions_hash
@@ -196,7 +195,7 @@ def _stopping(rule: Rule, folder: Folder, options: Mapping[str, Any]) -> Stoppin
     stopping = Stopping(
         rule, folder.extent.epochs, in_flight, [str(folder.notes / str(n)) for n in range(folder.shards)]
     )
-    write_atomically(folder.notes / GATE_FILE, json.dumps(stopping).encode())
+    folder.start_gate(stopping)
     return stopping
 
 

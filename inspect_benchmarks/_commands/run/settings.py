@@ -65,7 +65,7 @@ def check_no_key_is_logged(options: Mapping[str, Any]) -> None:
     bound = [own for role in options["model_role"] for own in role.values()]
     members = [one for own in bound for one in (own if isinstance(own, list) else [own]) if isinstance(one, dict)]
     for model in (options, *members):
-        if place := next(secrets_in(_as_logged(model)), None):
+        if place := next((place for place, key in secrets_in(_as_logged(model)) if "<redacted>" not in key), None):
             raise ValueError(
                 f"{place.partition('.')[2]} looks like a key, and Inspect would write it into the log. Pass it as the "
                 "model's api_key, or in a header with a name such as Authorization or X-Api-Key."
