@@ -299,8 +299,9 @@ class JudgedSampleJson(TypedDict):
 class JudgedAuditJson(TypedDict):
     judge: str
     totals: dict[str, int]
-    accuracy: Share  # with confirmed leaks counted as wrong
-    accuracy_at_least: Share  # with unverified and failed ones too
+    headline: HeadlineJson  # with confirmed leaks counted as wrong
+    accuracy: Share
+    accuracy_at_least: Share  # with unverified, failed and ungraded ones too
     samples: list[JudgedSampleJson]
 
 
@@ -310,6 +311,8 @@ class AuditJson(TypedDict):
     checked: list[str]  # what was looked for
     totals: dict[str, int]
     flagged: list[str]
+    headline: HeadlineJson
+    headline_without_flagged: HeadlineJson | None  # null if every question is flagged
     accuracy: Share
     accuracy_without_flagged: Share
     samples: list[AuditedSampleJson]

@@ -49,6 +49,16 @@ def run(lab, search):
     return run
 
 
+def test_ungraded_answers_make_each_score_of_an_audit_a_range(lab):
+    lab.models["model"] = lambda chat: "Answer: 0" if item(chat) == 0 else fail(400)
+    lab.models["judge"] = alert_judge
+    result = audit(evaluate(hle(questions(4), grading="rules")), judge=JUDGE)
+    assert result.headline == result.headline_without_flagged == result.judged["headline"]
+    assert (result.headline["accuracy"], result.headline["range"]) == (None, [0.25, 1])
+    assert result.judged["accuracy_at_least"] == 0.25
+    assert result.to_text().count("25.0–100.0%") == 3 and " 100.0%" not in result.to_text()
+
+
 def test_a_leak_on_an_unlisted_site_passes_the_gate_and_the_judge_reports_it(lab, run):
     log, lab.models["judge"] = run(), alert_judge
     assert any(COPY in "".join(chat.texts("tool")) for chat in lab.chats("model"))

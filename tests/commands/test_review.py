@@ -268,6 +268,24 @@ def test_a_sheet_that_was_out_while_the_run_grew_is_still_a_random_sample_of_the
     assert (result["random"], own["labels"], own["left_out"], own["passed_over"]) == (8, 8, 8, 0)
 
 
+def test_one_corrected_verdict_moves_the_score_by_one_answer_even_if_it_would_be_drawn_first():
+    log = judged()
+    (row,) = draw(log, "--sample=1")
+    was_accepted = 0 < ids([row])[0] < 13
+    result = record(log, filled([row], lambda row: not was_accepted))
+    assert (result["random"], reported()["headline"]["basis"]) == (0, "graded")
+    assert reported()["accuracy"] == pytest.approx((11 if was_accepted else 13) / 24)
+    assert record(log, filled([row]), "--sample=1")["random"] == 1
+
+
+def test_an_audit_gives_the_reviewed_score():
+    log = judged()
+    reviewed = record(log, filled(draw(log, "--sample=12")))["log"]
+    audited = cli_json("audit", reviewed)
+    assert audited["headline"] == audited["headline_without_flagged"] == reported()["headline"]
+    assert audited["headline"]["basis"] == "reviewed" and audited["accuracy"] == reported()["accuracy"]
+
+
 def test_a_log_that_is_named_says_that_its_review_is_left_out(caplog):
     log = judged()
     reviewed = record(log, filled(draw(log)))["log"]

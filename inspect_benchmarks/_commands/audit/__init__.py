@@ -6,15 +6,18 @@ from collections.abc import Iterator, Mapping
 
 from inspect_ai.log import EvalLog, EvalSample, read_eval_log_samples
 
-from ..._metrics.attempt import Attempt, Key
-from ..._metrics.headline import graded_accuracy
-from ..._record.logs import LogSource, damaged, read_header, read_log
+from ..._metrics.attempt import Key
+from ..._metrics.headline import score_of
+from ..._record.finding import run_in
+from ..._record.logs import LogSource, damaged, read_header
+from ..._record.run import Run
 from ...scorers import Judge
 from ...tools._blocklist import BUNDLED, Blocklist
 from ...tools._findings import Findings, findings_in
 from ..json_types import AuditedSampleJson, AuditJson
+from ..report.scores import headline_json
 from ..result import Result
-from ..tables import lines_text, percent
+from ..tables import lines_text, score_text
 from .judged import judge_samples, summary, summary_lines, unsettled
 from .leak_judge import Finding
 
@@ -50,8 +53,9 @@ class Audit(Result[AuditJson]):
         if result["blocklist"] == "default" and result["run_blocklist"] not in (*BUNDLED, "off", None):
             yield "A file that a log names is not opened. To check against it, give it with --blocklist."
         yield ", ".join(f"{name}: {count:,}" for name, count in result["totals"].items())
+        unflagged = score_text(own) if (own := result["headline_without_flagged"]) else "n/a"
         yield (
-            f"Accuracy: {percent(result['accuracy'])} over all, {percent(result['accuracy_without_flagged'])} "
+            f"Accuracy: {score_text(result['headline'])} over all, {unflagged} "
             f"without the {len(result['flagged']):,} flagged questions."
         )
         yield from summary_lines(self.judged) if self.judged else ()
@@ -85,41 +89,47 @@ def audit(
     header = read_header(log)
     used = (header.eval.metadata or {}).get("blocklist")
     patterns = Blocklist.load(blocklist or (used if used in BUNDLED else "default"))
-    attempts = {attempt.key: attempt for attempt in read_log(header).attempts}
-    correct = {key for key, attempt in attempts.items() if attempt.is_correct}
+    run = run_in(header)
+    correct = {attempt.key for attempt in run.attempts if attempt.is_correct}
     judged = judge_samples((s for s in _samples(header) if (str(s.id), s.epoch) in correct), reader) if reader else {}
-    samples = list(_audited(header, patterns, attempts, judged))
-    totals = Counter(dict.fromkeys(Findings.__annotations__, 0))
-    for sample in samples:
-        totals.update({kind: len(items) for kind, items in sample.items() if isinstance(items, list)})
-    flagged = list(dict.fromkeys(sample["id"] for sample in samples if sample["leaks"]))
-    result: AuditJson = {
-        "blocklist": patterns.name,
-        "run_blocklist": used,
-        "checked": [f"addresses on the blocklist {patterns.name}", *_CHECKS],
-        "totals": dict(totals),
-        "flagged": flagged,
-        "accuracy": graded_accuracy(list(attempts.values())),
-        "accuracy_without_flagged": graded_accuracy([a for a in attempts.values() if a.id not in flagged]),
-        "samples": samples,
-    }
+    result = _summary(run, patterns, list(_audited(run, patterns, judged)))
     if judge:
-        result["judged"] = summary(judge, list(attempts.values()), judged)
+        result["judged"] = summary(judge, run, judged)
         result["checked"].append(f"copies in other words behind correct answers, by {judge}")
     return Audit(result)
 
 
-def _audited(
-    header: EvalLog, patterns: Blocklist, attempts: Mapping[Key, Attempt], judged: Mapping[Key, Finding]
-) -> Iterator[AuditedSampleJson]:
+def _summary(run: Run, patterns: Blocklist, samples: list[AuditedSampleJson]) -> AuditJson:
+    totals = Counter(dict.fromkeys(Findings.__annotations__, 0))
+    for sample in samples:
+        totals.update({kind: len(items) for kind, items in sample.items() if isinstance(items, list)})
+    flagged = list(dict.fromkeys(sample["id"] for sample in samples if sample["leaks"]))
+    others = [attempt for attempt in run.attempts if attempt.id not in flagged]
+    whole = score_of(run.attempts, run.manifest.split_by)
+    unflagged = score_of(others, run.manifest.split_by) if others else None
+    return {
+        "blocklist": patterns.name,
+        "run_blocklist": run.metadata.get("blocklist"),
+        "checked": [f"addresses on the blocklist {patterns.name}", *_CHECKS],
+        "totals": dict(totals),
+        "flagged": flagged,
+        "headline": headline_json(whole),
+        "headline_without_flagged": headline_json(unflagged) if unflagged else None,
+        "accuracy": whole.estimate,
+        "accuracy_without_flagged": unflagged.estimate if unflagged else None,
+        "samples": samples,
+    }
+
+
+def _audited(run: Run, patterns: Blocklist, judged: Mapping[Key, Finding]) -> Iterator[AuditedSampleJson]:
     """The samples in which a tool did anything."""
-    for sample in _samples(header):
+    outcomes = {attempt.key: attempt.outcome for attempt in run.attempts}
+    for sample in _samples(run.header):
         key, found = (str(sample.id), sample.epoch), findings_in(sample, patterns)
         if (finding := judged.get(key)) and finding.found_in:
             found["leaks"].append({"tool": finding.found_in.tool, "rule": "judge", "evidence": finding.quotation or ""})
         if any(found.values()):
-            outcome = attempts[key].outcome if key in attempts else "ungraded"
-            yield {"id": key[0], "epoch": key[1], "outcome": outcome, **found}
+            yield {"id": key[0], "epoch": key[1], "outcome": outcomes.get(key, "ungraded"), **found}
 
 
 def _samples(header: EvalLog) -> Iterator[EvalSample]:

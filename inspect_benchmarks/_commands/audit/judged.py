@@ -2,19 +2,21 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from inspect_ai.log import EvalSample
 
 from ..._inspect import run_coroutine
-from ..._metrics.attempt import Attempt
-from ..._metrics.headline import graded_accuracy
+from ..._metrics.attempt import UNREVIEWED
+from ..._metrics.headline import Score, score_of
+from ..._record.run import Run
 from ...scorers import Judge
 from ...tools._findings import tool_outputs
 from ..json_types import JudgedAuditJson, JudgedSampleJson
-from ..tables import percent
+from ..report.scores import headline_json
+from ..tables import percent, score_text
 from .leak_judge import STATUSES, Finding, LeakJudge
 
 AT_ONCE = 10  # samples, which is also how many are in memory
@@ -40,18 +42,20 @@ def judge_samples(samples: Iterator[EvalSample], judge: Judge) -> Findings:
     return findings
 
 
-def summary(judge: str, attempts: Sequence[Attempt], findings: Findings) -> JudgedAuditJson:
-    def accuracy_without(*statuses: str) -> float | None:
+def summary(judge: str, run: Run, findings: Findings) -> JudgedAuditJson:
+    def score_without(*statuses: str) -> Score:
         wrong = {key for key, finding in findings.items() if finding.status in statuses}
-        return graded_accuracy([replace(a, outcome="incorrect") if a.key in wrong else a for a in attempts])
+        marked = [replace(a, outcome="incorrect", review=UNREVIEWED) if a.key in wrong else a for a in run.attempts]
+        return score_of(marked, run.manifest.split_by)
 
     counts = Counter(finding.status for finding in findings.values())
-    correct = [(attempt.id, attempt.epoch) for attempt in attempts if attempt.outcome == "correct"]
+    correct, score = [attempt.key for attempt in run.attempts if attempt.is_correct], score_without("confirmed")
     return {
         "judge": judge,
         "totals": {**{status: counts[status] for status in STATUSES}, "without_tools": len(correct) - len(findings)},
-        "accuracy": accuracy_without("confirmed"),
-        "accuracy_at_least": accuracy_without("confirmed", "unverified", "failed"),
+        "headline": headline_json(score),
+        "accuracy": score.estimate,
+        "accuracy_at_least": score_without("confirmed", "unverified", "failed").least,
         "samples": [
             _sample(*key, findings[key]) for key in correct if key in findings and findings[key].status != "clean"
         ],
@@ -86,6 +90,6 @@ def summary_lines(judged: JudgedAuditJson) -> Iterator[str]:
         yield f"  {sample['explanation'][:500]}"
     counts = ", ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in judged["totals"].items())
     yield f"Correct answers, as read by {judged['judge']}: {counts}"
-    yield f"Accuracy with confirmed leaks counted as wrong: {percent(judged['accuracy'])}."
+    yield f"Accuracy with confirmed leaks counted as wrong: {score_text(judged['headline'])}."
     if unsettled(judged):
-        yield f"With the unverified and the failed counted as wrong too: {percent(judged['accuracy_at_least'])}."
+        yield f"With the unverified, failed and ungraded as wrong too: {percent(judged['accuracy_at_least'])}."
