@@ -28,12 +28,12 @@ from inspect_benchmarks._record.finding import runs_around
 from inspect_benchmarks.report import compare, report
 
 from ..money import a_dollar_a_thousand, prices_file
-from ..runs import JUDGE, MODEL, cli, questions
+from ..runs import JUDGE, MODEL, cli, questions, write_rows
 from ..world import ANSWER_COST, CHECK_COST, JUDGES, QUESTIONS, VERDICT_COST, World, is_right
 
 pytestmark = pytest.mark.slow
 
-OTHER = "openai-api/lab/other"
+OTHER, FAR_JUDGE = "openai-api/lab/other", "openai-api/far/judge"
 QUIET = {"display": "none", "log_realtime": False, "ctl_server": False}
 REVIEWERS = {"first": is_right, "second": lambda question: is_right(question) or question == 3}
 subsets = some.sets(some.sampled_from(QUESTIONS), max_size=3)
@@ -53,6 +53,9 @@ class User(RuleBasedStateMachine):
         patch = self.stack.enter_context(pytest.MonkeyPatch.context())
         patch.setenv("LAB_BASE_URL", f"{self.world.url}/v1")
         patch.setenv("LAB_API_KEY", "lab-key")
+        self.far = self.stack.enter_context(World())  # judges the replies that were made elsewhere
+        patch.setenv("FAR_BASE_URL", f"{self.far.url}/v1")
+        patch.setenv("FAR_API_KEY", "far-key")
         patch.setenv("INSPECT_BENCHMARKS_CACHE", os.path.abspath("cache"))
         patch.setattr("inspect_ai.model._model._models", {})
         self.data = questions(len(QUESTIONS))
@@ -60,9 +63,12 @@ class User(RuleBasedStateMachine):
         self.wanted_again = Counter()  # verdicts that the user asked to buy once more
         self.labels = defaultdict(dict)  # by question and reviewer
         self.kept, self.retried = set(), set()  # logs; task ids
+        self.imported = 0  # how many questions have a reply from elsewhere
+        self.others = set()  # the logs of gates and of imported replies, which share the folder
 
     def teardown(self):
         self.world.carry_on()
+        self.far.carry_on()
         self.stack.close()
 
     @initialize(by_run=some.booleans(), model=subsets, judge=subsets, budget=budgets, limit=limits, after=interrupts)
@@ -167,7 +173,7 @@ class User(RuleBasedStateMachine):
         log, before = self.log(position), {path: Path(path).read_bytes() for path in self.logs()}
         judge = report(log).to_dict()["runs"][0]["judge"] or JUDGE
         task = ["hle", "-T", f"dataset_name={self.data}", "-T", f"judge_model={judge}", "--model", MODEL]
-        with World() as twin, tempfile.TemporaryDirectory() as folder:
+        with World() as twin, self.beside_the_run() as folder:
             options = ["--baseline", log, "--margin=1", "--log-dir", folder, f"--env=LAB_BASE_URL={twin.url}/v1"]
             twin.interrupt_after(after)
             result = cli("gate", *task, *options, "--json")
@@ -178,6 +184,44 @@ class User(RuleBasedStateMachine):
         assert (result.exit_code, found["questions"]) == (3, found["available"]), result.stderr
         assert len(twin.answers) == twin.answers.total() == twin.verdicts.total() == found["available"]
         assert {path: Path(path).read_bytes() for path in self.logs()} == before
+        self.check()
+
+    @precondition(lambda self: self.logs() and any(self.world.verdicts))
+    @rule()
+    def export(self):
+        """It has the run's score for now, and stays in the folder, where it must never hide what comes later."""
+        with self.beside_the_run() as folder:
+            file = f"{folder}/export-{len(list(Path(folder).glob('*.json')))}.json"
+            assert cli("export", *self.logs(), "--output", file).exit_code == 0
+        exported = {run["judge"]: run for run in report(file).to_dict()["runs"]}
+        for judge in {judge for judge, _ in self.world.verdicts}:
+            self.check_run(judge, exported[f"openai-api/lab/{judge}"])
+        self.check()
+
+    @rule(more=some.integers(0, 3), failing=subsets, after=interrupts)
+    def grade(self, more, failing, after):
+        """Another model's replies come in, a few at a time, and the user grades all that there are."""
+        self.imported = min(len(QUESTIONS), max(1, self.imported + more))
+        rows = [{"id": f"q{n}", "response": f"Answer: {n if is_right(n) else -1}"} for n in range(self.imported)]
+        task = ["hle", write_rows("replies.jsonl", rows), f"-Tdataset_name={self.data}", f"-Tjudge_model={FAR_JUDGE}"]
+        self.far.failing["judge"] = set(failing)
+        with self.beside_the_run() as folder:
+            self.far.interrupt_after(after)
+            result = cli("grade", *task, "--model=elsewhere", "--log-dir", folder)
+            self.far.carry_on()
+            if "Aborted!" in result.stderr:
+                result = cli("grade", *task, "--model=elsewhere", "--log-dir", folder)
+        verdicts = {question: JUDGES["judge"](question) for _, question in self.far.verdicts}
+        assert set(self.far.verdicts.values()) <= {1}, "a verdict twice"
+        assert set(verdicts) >= set(range(self.imported)) - failing
+        assert result.exit_code == (len(verdicts) < len(QUESTIONS)), result.stderr
+        (run,) = (run for run in report(folder).to_dict()["runs"] if run["model"] == "elsewhere")
+        assert round(run["attempts"] * (1 - run["ungraded"])) == len(verdicts)
+        assert run["accuracy_all"] == pytest.approx(sum(verdicts.values()) / len(QUESTIONS))
+        assert run["judge_cost"] == pytest.approx(
+            VERDICT_COST * len(verdicts), abs=CHECK_COST * self.far.checks.total()
+        )
+        self.check()
 
     @precondition(lambda self: self.said)
     @rule()
@@ -215,14 +259,24 @@ class User(RuleBasedStateMachine):
         yield
         self.wanted_again.update(before if wanted else ())
 
+    @contextlib.contextmanager
+    def beside_the_run(self):
+        """A folder for other work. It is the run's own, unless that is `eval-set`'s, which takes no other log."""
+        before = set(self.logs())
+        yield "logs" if self.by_run else "other-logs"
+        self.others |= set(self.logs()) - before
+
     def logs(self):
-        return sorted(map(str, Path("logs").glob("*.eval")), key=os.path.getmtime)
+        return sorted(set(map(str, Path("logs").glob("*.eval"))) - self.others, key=os.path.getmtime)
 
     def log(self, position):
         return self.logs()[position % len(self.logs())]
 
     def runs(self):
-        return {run["judge"] or JUDGE: run for run in report("logs").to_dict()["runs"]}
+        runs = [run for run in report("logs").to_dict()["runs"] if os.path.relpath(run["log"]) not in self.others]
+        by_judge = {run["judge"] or JUDGE: run for run in runs}
+        assert len(by_judge) == len(runs), "a judge's verdicts are shown as two runs"
+        return by_judge
 
     def progress(self):
         return sum(round(run["attempts"] * (2 - run["ungraded"])) for run in self.runs().values()) if self.logs() else 0
@@ -237,7 +291,6 @@ class User(RuleBasedStateMachine):
         self.kept = {(log, own.eval.task_id) for log, own in headers.items() if self.by_run or own.status == "success"}
         if world.verdicts:
             runs = self.runs()
-            assert len(runs) == len(report("logs").to_dict()["runs"]), "a judge's verdicts are shown as two runs"
             for judge in {judge for judge, _ in world.verdicts}:
                 self.check_run(judge, runs[f"openai-api/lab/{judge}"])
 
@@ -256,7 +309,7 @@ class User(RuleBasedStateMachine):
 
 
 def test_the_commands_are_right_in_any_order():
-    a_dollar_a_thousand(MODEL, JUDGE, OTHER)
+    a_dollar_a_thousand(MODEL, JUDGE, OTHER, FAR_JUDGE)
     chosen = settings(
         max_examples=int(os.environ.get("SEQUENCES", "8")),
         stateful_step_count=10,
