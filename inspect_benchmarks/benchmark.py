@@ -24,6 +24,7 @@ from ._data.questions import ANSWER, ANY_OPTIONS, QUESTION, key_of, read_questio
 from ._data.rows import Columns
 from ._data.samples import Ids, Labels, fingerprint
 from ._data.source import SAMPLE, Published, Source
+from ._hashing import digest
 from ._inspect import Watchdog, arguments_of, step_name, steps_of
 from ._manifest import LOG_FORMAT, NOTES, ROTATED, TITLE, Manifest, display_name
 from ._metrics.others import OPTIONAL
@@ -35,7 +36,6 @@ from .scorers import _outcome as outcome
 from .scorers._judge import DEFAULT_JUDGE
 from .scorers._metrics import MACRO
 from .scorers._policy import held_to_policy, scorer_of
-from .scorers._templates import digest
 
 MODEL_RETRIES = 8  # about a quarter of an hour. Inspect's default is to retry for ever.
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from .._cost.journal import Journal
 from .._data.cache import cache_folder
-from ..scorers._templates import digest
+from .._hashing import digest
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,6 @@ model under test also gets its epoch's seed and room to finish, and is checked f
 """
 
 import hashlib
-import json
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -17,6 +16,7 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 
 from .. import _faults as faults
 from .. import _keys
+from .._hashing import digest
 from .._inspect import (
     active_model,
     address_of,
@@ -73,6 +73,7 @@ class Meter:
         self._model, self._send, self._room = model, model.api.generate, Room(model)
         self._should_retry = model.api.should_retry
         replace_default_cap(model, lambda default: self._room.cap_for(default) if self._is_under_test() else default)
+        _keys.remember(_keys.in_address(model.api.base_url))
         _keys.mask_log_records()
 
     async def generate(
@@ -127,7 +128,6 @@ class Meter:
     ) -> Any:
         headers = (self._model.model_args.get("default_headers") or {}) | (config.extra_headers or {})
         _keys.remember([self._model.api.api_key, *(v for k, v in headers.items() if _keys.SECRET_NAME.search(k))])
-        _keys.remember(_keys.in_address(self._model.api.base_url))
         if config.batch:
             mend_batchers()
         try:
@@ -144,7 +144,7 @@ class Meter:
 def _request_hash(model: Model, call: ModelEvent) -> str:
     asked = [(message.role, message.text) for message in call.input], [tool.name for tool in call.tools]
     request = [_samples[transcript()], str(model), address_of(model), call.role, asked, call.config.extra_body]
-    return hashlib.sha256(json.dumps([*request, call.config.seed], default=str).encode()).hexdigest()[:32]
+    return digest([*request, call.config.seed])[:32]
 
 
 def _is_usable(call: ModelEvent, output: ModelOutput, raw: ModelCall | None) -> bool:

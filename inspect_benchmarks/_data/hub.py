@@ -1,13 +1,13 @@
 """Fetch a split from the Hugging Face Hub with `datasets`, once."""
 
 import contextlib
-import hashlib
 import json
 import os
 import re
 from pathlib import Path
 from typing import Any
 
+from .._hashing import digest
 from .cache import write_atomically
 from .rows import DataError
 
@@ -30,8 +30,7 @@ def cached_files(name: str, config: str | None, split: str, revision: str | None
     network, and cannot be handed some other cached revision, as offline `datasets` would do.
     """
     pinned = bool(revision and _COMMIT.fullmatch(revision))
-    key = hashlib.sha256(json.dumps([name, config, split, revision]).encode()).hexdigest()[:32]
-    note = _datasets_cache() / "inspect_benchmarks" / f"{key}.json"
+    note = _datasets_cache() / "inspect_benchmarks" / f"{digest([name, config, split, revision])[:32]}.json"
     with contextlib.suppress(OSError, ValueError):
         files: list[str] = json.loads(note.read_text())
         if files and all(map(os.path.isfile, files)):

@@ -1,7 +1,6 @@
 """Inspect's batches: make a batcher usable after its eval has ended, and collect what an earlier process sent."""
 
 import functools
-import hashlib
 import json
 from collections import defaultdict
 from pathlib import Path
@@ -9,6 +8,8 @@ from typing import Any, ClassVar
 
 import anyio
 from inspect_ai.model import Model
+
+from .._hashing import digest
 
 
 def is_batching(model: Model) -> bool:
@@ -59,8 +60,7 @@ class SentBatches:
 
 def _content_of(request: dict[str, Any]) -> str:
     """A hash of what is asked. The headers hold an id that is new each time."""
-    asked = {name: value for name, value in request.items() if name != "extra_headers"}
-    return hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode()).hexdigest()
+    return digest({name: value for name, value in request.items() if name != "extra_headers"})
 
 
 async def _results_of(batcher: Any, name: str) -> dict[str, Any]:

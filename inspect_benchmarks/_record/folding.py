@@ -13,11 +13,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .._cost.prices import total
+from .._hashing import digest
 from .._manifest import UNLOGGED_COST
 from .._metrics.attempt import Attempt, Key, Review
 from ..scorers._judge import JudgeSpec
 from ..scorers._policy import SAMPLE_ERROR, scorer_of
-from ..scorers._templates import digest
 from .logs import NOT_SCORED, Log, lineage, metadata_of
 from .run import Run
 

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from .._hashing import digest
 from .._manifest import TITLE
-from ..scorers._templates import digest
 from .run import Run
 from .settings import Kind, hashed, kind_of
 

@@ -9,10 +9,10 @@ from inspect_ai.log import EvalLog
 
 from .. import _migrations
 from .._errors import StopCode
+from .._hashing import digest
 from .._manifest import GATE, IMPORTED, RUN_NAME, Manifest
 from .._metrics.attempt import Attempt, grouped
 from ..scorers._policy import is_from
-from ..scorers._templates import digest
 from .costs import Spending, spending_of
 from .logs import Log, metadata_of
 from .settings import Settings, settings_of

@@ -10,12 +10,12 @@ from inspect_ai.log import EvalLog, effective_eval_config, effective_generate_co
 from inspect_ai.model import GenerateConfig, ModelConfig
 
 from .. import _migrations
+from .._hashing import digest
 from .._inspect import PACKAGE
 from .._manifest import GATE, IMPORTED, OWN_KEYS, ROTATED, RUN_NAME, TITLE, UNLOGGED_COST, WRITTEN_BY
 from .._metrics.attempt import Attempts
 from ..scorers._judge import ROLE, JudgeSpec
 from ..scorers._policy import scorer_of
-from ..scorers._templates import digest
 from .logs import Log, metadata_of
 
 

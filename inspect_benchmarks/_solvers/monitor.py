@@ -19,6 +19,7 @@ from .._cost.meter import watch_run
 from .._cost.signs import CAUSES, SIGN
 from .._errors import RunStopped
 from .._faults import Failure, Fault
+from .._hashing import digest
 from .._inspect import History, has_own_key, history, probe_scorer
 from .._logprob.checkpoint import PROVIDER
 from .._manifest import OWN_KEYS
@@ -26,7 +27,6 @@ from .._migrations import default_judge
 from ..scorers._judge import DEFAULT_JUDGE, PRIVATE, STARTED_WITH
 from ..scorers._outcome import CHANGED
 from ..scorers._replies import raw_reply
-from ..scorers._templates import digest
 
 ERRORS_IN_A_ROW = 100
 # A gateway may answer 401, 403 or 404 to single requests, so it takes a few in a row to show that they will last.

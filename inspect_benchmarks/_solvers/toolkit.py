@@ -9,8 +9,8 @@ from inspect_ai.util import SandboxEnvironmentType
 
 from .. import _arguments as arguments
 from .. import tools
+from .._hashing import digest
 from .._inspect import arguments_of
-from ..scorers._templates import digest
 from ..tools._custom import gated
 from ..tools._sandbox.packages import package_names
 from ..tools._sandbox.python import check_sandbox

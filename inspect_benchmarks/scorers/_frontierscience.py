@@ -7,6 +7,7 @@ from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
 from .._arguments import choice
+from .._hashing import digest
 from .._inspect import packaged_scorer
 from .._manifest import Rubric
 from ..grading import _readers as readers
@@ -15,7 +16,7 @@ from ._judged import GRADING, by_rules
 from ._metrics import FULL_MARKS, score_metrics, tracks
 from ._policy import graded, unanswered, under_policy, ungraded
 from ._replies import Reply, read
-from ._templates import digest, fenced, fill, require
+from ._templates import fenced, fill, require
 
 NEEDS_JUDGE = "Research rubrics need a judge: grading=rules cannot grade them."
 PLACEHOLDERS = {"olympiad": {"reference_answer", "answer"}, "research": {"rubric", "answer"}}

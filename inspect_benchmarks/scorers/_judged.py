@@ -11,6 +11,7 @@ from inspect_ai.util import json_schema
 from pydantic import BaseModel
 
 from .._arguments import choice
+from .._hashing import digest
 from .._inspect import packaged_scorer
 from ..grading import _readers as readers
 from ._committed import breaks_off, committed_answer, committed_option, ends_with_answer, is_corrected
@@ -19,7 +20,7 @@ from ._metrics import categories, score_metrics
 from ._panel import Ruling, reasoning_in
 from ._policy import graded, unanswered, under_policy
 from ._replies import Reply, read
-from ._templates import digest, fenced, fill, require
+from ._templates import fenced, fill, require
 
 GRADING = ("judge", "cascade", "rules")
 PLACEHOLDERS = {"response", "correct_answer"}

@@ -8,6 +8,7 @@ from inspect_ai.solver import TaskState
 
 from .._cost.prices import cost_metadata
 from .._cost.signs import HIDDEN_CAP, PROMPT_CUT, SIGN
+from .._hashing import digest
 from .._inspect import PACKAGE, History, history, packaged_scorer
 from .._manifest import TOKENS_CUT
 from ..grading import _readers as readers
@@ -15,7 +16,6 @@ from ..tools._gate import EVENT_SOURCE
 from ._metrics import attempts, calibration, points
 from ._policy import OUTCOME, SAMPLE_ERROR, grade_name, outcome_of
 from ._replies import ending_of, raw_reply, read
-from ._templates import digest
 
 NAME = f"{PACKAGE}/{OUTCOME}"
 CHANGED = "inspect_benchmarks:changed"  # store key: settings that a retry did not share with the run's start

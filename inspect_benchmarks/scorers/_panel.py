@@ -9,9 +9,9 @@ from typing import Any, Generic, TypeVar
 from inspect_ai.scorer import Score
 from inspect_ai.util import store
 
+from .._hashing import digest
 from ..grading import _readers as readers
 from ._judge_model import JudgeFailed
-from ._templates import digest
 
 UNDECIDED = "inspect_benchmarks:undecided"  # store key, in a regrade: the metadata of a score that got no verdict
 TIED = "The panel's votes are tied. Add a judge, or settle it with `inspect-benchmarks review --disputed`."

@@ -17,12 +17,13 @@ from .._data.questions import ANSWER, QUESTION, read_questions
 from .._data.rows import Columns, Row
 from .._data.samples import Ids, Labels
 from .._data.source import Published, Source
+from .._hashing import digest
 from .._solvers.prompts import instruct
 from ..benchmark import Benchmark
 from ..scorers._frontierscience import NEEDS_JUDGE, frontierscience_answer
 from ..scorers._judged import GRADING
 from ..scorers._metrics import FULL_MARKS
-from ..scorers._templates import digest, placeholders, read_template
+from ..scorers._templates import placeholders, read_template
 
 logger = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ from .._data.questions import CHOSEN, QUESTION, read_questions
 from .._data.rows import Columns
 from .._data.samples import Ids, Labels
 from .._data.source import Published, Source
+from .._hashing import digest
 from .._manifest import ROTATED
 from .._solvers.prompts import KEEPS_ORDER, list_options, rotating
 from ..benchmark import Benchmark
 from ..scorers import chosen_letter
-from ..scorers._templates import digest
 
 PUBLISHED = Published(
     "Idavidrein/gpqa",

@@ -19,13 +19,14 @@ from .._data.rows import Columns, DataError, Row
 from .._data.samples import Ids, Labels
 from .._data.scaling import fit_samples
 from .._data.source import Published, Source
+from .._hashing import digest
 from .._solvers.prompts import instruct
 from .._solvers.respond import respond
 from .._solvers.toolkit import toolkit
 from ..benchmark import Benchmark
 from ..grading import _readers as readers
 from ..scorers._judged import GRADING, hle_answer
-from ..scorers._templates import digest, read_template
+from ..scorers._templates import read_template
 
 logger = logging.getLogger(__name__)
 

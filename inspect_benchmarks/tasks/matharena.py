@@ -14,13 +14,13 @@ from .._data.questions import ANSWER, QUESTION, key_of, read_questions
 from .._data.rows import Columns, Row
 from .._data.samples import Ids, Labels
 from .._data.source import Published, Source
+from .._hashing import digest
 from .._solvers.prompts import instruct
 from .._solvers.respond import ask_again, respond
 from ..benchmark import Benchmark
 from ..scorers import boxed_answer
 from ..scorers._boxed import result_in
 from ..scorers._committed import committed_box
-from ..scorers._templates import digest
 from ._contests import CONTESTS, Contest, Hint
 
 COLUMNS = Columns(

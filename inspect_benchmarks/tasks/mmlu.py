@@ -19,13 +19,13 @@ from .._data.redux import REDUX, sound_in
 from .._data.rows import Columns, Row
 from .._data.samples import Ids, Labels, fingerprint
 from .._data.source import SAMPLE, Published, Source
+from .._hashing import digest
 from .._logprob import solver as logprob
 from .._solvers import prompts
 from .._solvers.respond import respond
 from .._solvers.submit import SUBMIT_TURNS, submit_letter
 from ..benchmark import Benchmark, Data
 from ..scorers import chosen_letter
-from ..scorers._templates import digest
 
 PUBLISHED = Published("cais/mmlu", "test", "c30699e8356da336a370243923dbaf21066bb9fe", config="all")
 MMMLU = Published("openai/MMMLU", "test", "325a01dc3e173cac1578df94120499aaca2e2504", csv=True)

@@ -16,10 +16,10 @@ from .._data.questions import CHOSEN, QUESTION, read_questions
 from .._data.rows import Columns
 from .._data.samples import Ids, Labels, fingerprint
 from .._data.source import Published, Source
+from .._hashing import digest
 from .._solvers.prompts import list_options, preambles
 from ..benchmark import Benchmark
 from ..scorers import chosen_letter
-from ..scorers._templates import digest
 
 PUBLISHED = Published("TIGER-Lab/MMLU-Pro", "test", "527feea0afed1de15a8c115abf7be4c912123315")
 MMLU_PRO = Benchmark(

@@ -218,9 +218,8 @@ class User(RuleBasedStateMachine):
         (run,) = (run for run in report(folder).to_dict()["runs"] if run["model"] == "elsewhere")
         assert round(run["attempts"] * (1 - run["ungraded"])) == len(verdicts)
         assert run["accuracy_all"] == pytest.approx(sum(verdicts.values()) / len(QUESTIONS))
-        assert run["judge_cost"] == pytest.approx(
-            VERDICT_COST * len(verdicts), abs=CHECK_COST * self.far.checks.total()
-        )
+        cost = VERDICT_COST * len(verdicts)
+        assert cost - 1e-9 <= run["judge_cost"] <= cost + CHECK_COST * self.far.checks.total() + 1e-9
         self.check()
 
     @precondition(lambda self: self.said)

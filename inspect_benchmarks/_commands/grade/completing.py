@@ -9,6 +9,7 @@ from inspect_ai import Task
 from inspect_ai.log import list_eval_logs
 
 from ... import _outputs
+from ..._hashing import digest
 from ..._inspect import arguments_of
 from ..._manifest import COMPLETES, IMPORTED
 from ..._metrics.attempt import Attempt, Key
@@ -18,7 +19,6 @@ from ..._record.run import Run
 from ..._record.writing import header_of, write_run
 from ..._solvers.replay import Recorded
 from ...scorers._policy import SAMPLE_ERROR
-from ...scorers._templates import digest
 from ..replaying import Replay, Replies
 from .joining import MISSING
 

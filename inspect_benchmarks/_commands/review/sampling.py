@@ -8,8 +8,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
+from ..._hashing import digest
 from ..._metrics.attempt import Key
-from ...scorers._templates import digest
 
 GAP_COST = 3  # a sheet is taken for a sample with rows deleted only if it has three rows for each that is gone
 BY_CHANCE = 1e-4  # and only if as many rows, chosen some other way, would fit it less often than this

@@ -13,9 +13,9 @@ from inspect_ai.log import EvalLog, read_eval_log
 
 from ... import _migrations
 from ..._data.cache import write_atomically
+from ..._hashing import digest
 from ..._inspect import PACKAGE
 from ..._manifest import TITLE
-from ...scorers._templates import digest
 
 logger = logging.getLogger(__name__)
 

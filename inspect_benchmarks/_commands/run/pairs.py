@@ -15,9 +15,9 @@ from inspect_ai.model import GenerateConfig
 from pydantic import TypeAdapter, ValidationError
 
 from ..._arguments import unknown
+from ..._hashing import digest
 from ..._inspect import load_task_file, task_parameters
 from ..._manifest import RUN_NAME
-from ...scorers._templates import digest
 from ..loading import read_arguments, task_spec
 from .experiment import MAPPINGS, Experiment, TaskOptions, Variant
 from .folders import title_of

@@ -17,10 +17,10 @@ from inspect_ai.util import AdaptiveConcurrency
 from pydantic import PositiveFloat, PositiveInt, ValidationError
 
 from ..._cost.weights import LOCAL_PROVIDERS, stamp_of
+from ..._hashing import digest
 from ..._manifest import GATE, LOG_FORMAT, RUN_NAME, WRITTEN_BY
 from ..._metrics.sequential import Rule
 from ..._solvers.monitor import questions_hash
-from ...scorers._templates import digest
 from ..loading import build_task, task_spec
 from . import settings
 from .folders import GATE_FILE, Extent, Folder, Identity, Selection, Wanted, find_folder, is_merged, title_of

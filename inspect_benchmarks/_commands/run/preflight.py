@@ -13,7 +13,7 @@ from ..._migrations import stop_of
 from ..._solvers.monitor import Preflight, is_judged
 from .plan import Plan
 from .process import STAND_IN
-from .shard import Shard, Share, latest_log, start, stderr_tail, step_of
+from .shard import Shard, Share, Step, latest_log, start, stderr_tail
 
 
 class _Trial(NamedTuple):
@@ -49,12 +49,12 @@ def _first_problem(trials: Sequence[_Trial], budget: Budget | None) -> str | Non
         for number, trial in enumerate(trials):
             notes = Path(folder, str(number))
             notes.mkdir()
-            shard = replace(trial.shard, logs=notes / "logs", notes=notes)
-            steps.append((shard, step_of(shard, Share())._replace(preflight=trial.depth)))
+            steps.append(Step(replace(trial.shard, logs=notes / "logs", notes=notes), Share(), preflight=trial.depth))
         start(steps, budget)
-        for trial, (shard, _) in zip(trials, steps, strict=True):
-            log = latest_log(shard)
+        for trial, step in zip(trials, steps, strict=True):
+            log = latest_log(step.shard)
             stop = stop_of(log) if log else None
             if not (stop and stop.code == "preflight") and not (budget and budget.is_spent()):
-                return f"{trial.title}: {stop or (log.error.message if log and log.error else stderr_tail(shard))}"
+                cause = stop or (log.error.message if log and log.error else stderr_tail(step.shard))
+                return f"{trial.title}: {cause}"
     return None

@@ -12,41 +12,21 @@ import sys
 import threading
 import time
 from importlib.metadata import entry_points
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from inspect_ai.log import RecoveryNotAvailable, read_eval_log, read_eval_log_sample_summaries, recover_eval_log
 from inspect_ai.model import ModelCost, ModelInfo, set_model_info
+from pydantic import TypeAdapter
 
 from ..._cost.budget import Budget, Costs, Ledger
 from ..._cost.journal import Journal
 from ..._inspect import SentBatches, Watchdog, model_info, resuming, scheduling
-from ..._solvers.monitor import Preflight, ShardConfig
+from ..._solvers.monitor import ShardConfig
+from .shard import ARGUMENTS, Step
 from .stopping import GateScheduler, Stopping
 
 SECONDS_TO_WIND_DOWN = 120
-ARGUMENTS = "INSPECT_BENCHMARKS_SHARD"  # a variable, as a command line would show its keys to every user
 STAND_IN = "mockllm/model"  # for a local model in a preflight, which never calls it
-
-
-class Step(NamedTuple):
-    command: list[str]
-    metadata: dict[str, Any]
-    keywords: dict[str, Any]
-    questions: str
-    output: str
-    progress: str
-    stop: str
-    batches: str
-    journal: str
-    ledger: str
-    allowance: float
-    costs: tuple[int, float, float]
-    unlisted: list[str]  # models that Inspect's database may lack
-    stopping: str | None  # a gate's file
-    resume: str | None = None  # the log to go on from
-    finished: int = 0  # samples, by earlier starts
-    preflight: Preflight | None = None
 
 
 class Worker:
@@ -64,10 +44,11 @@ class Worker:
                 return
             with self._reporting:
                 self._step, Watchdog.samples_ended = step, 0
-            ShardConfig.current = ShardConfig(step.questions, step.preflight)
-            Ledger.current = Ledger(step.ledger, self._budget, step.allowance, Costs(*step.costs))
-            SentBatches.current = SentBatches(Path(step.batches))
-            Journal.current = Journal(Path(step.journal))
+            shard, share = step.shard, step.share
+            ShardConfig.current = ShardConfig(shard.questions, step.preflight)
+            Ledger.current = Ledger(str(shard.ledger), self._budget, share.allowance, Costs(*share.costs))
+            SentBatches.current = SentBatches(shard.batches)
+            Journal.current = Journal(shard.journal)
             try:
                 _inspect(step)
             finally:
@@ -78,13 +59,13 @@ class Worker:
     def _report(self, ended: bool = False) -> None:
         # Not through Inspect's hooks: enabling any makes it queue every event, which costs a twentieth of a run.
         with self._reporting, contextlib.suppress(OSError):  # a full disk must not end the thread that can stop the run
-            Path(self._step.progress).write_text(str(self._step.finished + Watchdog.samples_ended))
+            self._step.shard.progress.write_text(str(self._step.finished + Watchdog.samples_ended))
             if ended:  # for the other shards of a gate, which must not wait for this one
-                os.utime(self._step.progress, (0, 0))
+                os.utime(self._step.shard.progress, (0, 0))
 
     def _watch(self, pipe: int) -> None:
         # The pipe closes when whoever started this process dies. An interrupt saves the finished samples.
-        while not select.select([pipe], [], [], 0.5)[0] and not os.path.exists(self._step.stop):
+        while not select.select([pipe], [], [], 0.5)[0] and not os.path.exists(self._step.shard.stop):
             self._report()
         self._stopping.set()
         os.kill(os.getpid(), signal.SIGINT)
@@ -93,22 +74,26 @@ class Worker:
 
 
 def _inspect(step: Step) -> None:
-    with open(step.output, "a") as output:
+    shard = step.shard
+    with shard.output.open("a") as output:
         for stream in (sys.stdout, sys.stderr):
             stream.flush()
             os.dup2(output.fileno(), stream.fileno())
     # Inspect takes no price for a model that it has not heard of, and loads a second copy of one to look it up.
-    for name in step.unlisted:
+    for name in shard.unlisted:
         if model_info(name) is None:
             set_model_info(name, ModelInfo())
     if step.preflight:
         set_model_info(STAND_IN, ModelInfo(cost=ModelCost(**dict.fromkeys(ModelCost.model_fields, 0))))
-    sys.argv[1:] = step.command
+    sys.argv[1:] = ["eval", *shard.options, f"--log-dir={shard.logs}"]
     with contextlib.suppress(SystemExit):
         try:
             recover(step.resume)
             first, scheduler = _gated(step)
-            with resuming(step.resume, step.metadata, _with_key(step.keywords), first), scheduler:
+            with (
+                resuming(step.resume, json.loads(shard.metadata), _with_key(json.loads(shard.keywords)), first),
+                scheduler,
+            ):
                 entry_points(group="console_scripts")["inspect"].load()()
         except Exception as error:  # printed as Inspect would, and no reason to skip the next task
             sys.excepthook(type(error), error, error.__traceback__)
@@ -116,14 +101,14 @@ def _inspect(step: Step) -> None:
 
 def _gated(step: Step) -> tuple[list[str], contextlib.AbstractContextManager[None]]:
     """For a gate, the order that gives each shard a range of the dataset, and this shard's scheduler."""
-    if not step.stopping:
+    if not step.shard.stopping:
         return [], contextlib.nullcontext()
-    stopping = Stopping.read(Path(step.stopping))
+    stopping = Stopping.read(step.shard.stopping)
     first = [name for part in stopping.parts for name in part]
     if step.preflight:
         return first, contextlib.nullcontext()
     logged = {(str(s.id), s.epoch) for s in read_eval_log_sample_summaries(step.resume)} if step.resume else set()
-    return first, scheduling(GateScheduler(stopping, Path(step.progress).parent, logged))
+    return first, scheduling(GateScheduler(stopping, step.shard.notes, logged))
 
 
 def _with_key(keywords: dict[str, Any]) -> dict[str, Any]:
@@ -145,4 +130,4 @@ def recover(log: str | None) -> None:
 
 def main() -> None:
     given = json.loads(os.environ.pop(ARGUMENTS))
-    Worker([Step(*step) for step in given["steps"]], given["budget"] and Budget(*given["budget"])).run()
+    Worker(TypeAdapter(list[Step]).validate_python(given["steps"]), given["budget"] and Budget(*given["budget"])).run()

@@ -1,6 +1,5 @@
 """A run's settings as `inspect eval` resolves them, from flags, files and variables alike; and their identity."""
 
-import hashlib
 import itertools
 import json
 import os
@@ -15,6 +14,7 @@ from click.core import ParameterSource
 from inspect_ai.model import GenerateConfig, ModelConfig, ModelCost
 from pydantic import Field, TypeAdapter, ValidationError
 
+from ..._hashing import digest
 from ..._inspect import command
 from ..._keys import SECRET_NAME
 from ..._record.settings import Kind, kind_of, secrets_in, without_secrets
@@ -153,7 +153,7 @@ def identity(options: Mapping[str, Any], metadata: Mapping[str, Any], **others: 
     given = {name: _contents(name, value) for name, value in own.items()} | variables
     settings = _normalised(without_secrets(given, to_show=False))
     every = settings | verbatim | dict(metadata) | others
-    return {name: _hash(value) for name, value in sorted(every.items()) if value not in ({}, [])}
+    return {name: digest(value)[:16] for name, value in sorted(every.items()) if value not in ({}, [])}
 
 
 def without_key_variables(value: Any) -> Any:
@@ -161,10 +161,6 @@ def without_key_variables(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {k: without_key_variables(v) for k, v in value.items() if not str(k).endswith("api_key_var")}
     return list(map(without_key_variables, value)) if isinstance(value, list) else value
-
-
-def _hash(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 def _contents(name: str, value: Any) -> Any:

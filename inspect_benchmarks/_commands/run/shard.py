@@ -12,7 +12,7 @@ import sys
 import time
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,10 +20,11 @@ from inspect_ai.log import EvalLog, read_eval_log, read_eval_log_sample_summarie
 
 from ..._cost.budget import Budget, Costs
 from ..._manifest import LOG_FORMAT, WRITTEN_BY
-from .process import ARGUMENTS, Step
+from ..._solvers.monitor import Preflight
 from .settings import SETTING_PREFIX
 
 WORKER = "inspect_benchmarks._commands.run_worker"
+ARGUMENTS = "INSPECT_BENCHMARKS_SHARD"  # a variable, as a command line would show its keys to every user
 STARTS = 3  # for a process that is killed, say by the kernel for want of memory
 READS = 4  # of a log, a second apart, on storage that fails now and then
 
@@ -73,6 +74,17 @@ class Share(NamedTuple):
     costs: tuple[int, float, float] = astuple(Costs())
 
 
+@dataclass(frozen=True)
+class Step:
+    """One start of a shard, in a worker's process."""
+
+    shard: Shard
+    share: Share
+    resume: str | None = None  # the log to go on from
+    finished: int = 0  # samples, by earlier starts
+    preflight: Preflight | None = None
+
+
 def run_shards(shares: Mapping[Shard, Share], budget: Budget | None) -> None:
     """One model's shards, of different tasks, in turn. They share a process, which loads the model once."""
     with contextlib.ExitStack() as stack:
@@ -89,50 +101,31 @@ def locked(shard: Shard) -> Iterator[int]:
 
 
 def _finish(shares: Mapping[Shard, Share], budget: Budget | None, locks: Sequence[int], starts: int) -> None:
-    steps = [(shard, step) for shard, share in shares.items() if (step := _next_step(shard, share))]
-    if not (steps and starts) or steps[0][0].stop.exists() or (budget and budget.is_spent()):
+    steps = [step for shard, share in shares.items() if (step := _next_step(shard, share))]
+    if not (steps and starts) or steps[0].shard.stop.exists() or (budget and budget.is_spent()):
         return
     if start(steps, budget, locks) < 0:
-        for shard, _ in steps:  # one by one, so that a shard that is killed every time keeps no other from running
-            _finish({shard: shares[shard]}, budget, locks, starts - 1)
+        for step in steps:  # one by one, so that a shard that is killed every time keeps no other from running
+            _finish({step.shard: step.share}, budget, locks, starts - 1)
 
 
 def _next_step(shard: Shard, share: Share) -> Step | None:
     if not (latest := latest_log(shard)):
-        return step_of(shard, share)
+        return Step(shard, share)
     finished = sum(not sample.error for sample in read_eval_log_sample_summaries(latest.location))
     shard.progress.write_text(str(finished))
     if is_complete(latest) and not (is_outdated(latest) or shard.stopping):  # a gate's reports its results again
         return None
-    return step_of(shard, share)._replace(resume=latest.location, finished=finished)
+    return Step(shard, share, latest.location, finished)
 
 
-def step_of(shard: Shard, share: Share) -> Step:
-    return Step(
-        command=["eval", *shard.options, f"--log-dir={shard.logs}"],
-        metadata=json.loads(shard.metadata),
-        keywords=json.loads(shard.keywords),
-        questions=shard.questions,
-        output=str(shard.output),
-        progress=str(shard.progress),
-        stop=str(shard.stop),
-        batches=str(shard.batches),
-        journal=str(shard.journal),
-        ledger=str(shard.ledger),
-        allowance=share.allowance,
-        costs=share.costs,
-        unlisted=list(shard.unlisted),
-        stopping=str(shard.stopping) if shard.stopping else None,
-    )
-
-
-def start(steps: Sequence[tuple[Shard, Step]], budget: Budget | None, locks: Sequence[int] = ()) -> int:
+def start(steps: Sequence[Step], budget: Budget | None, locks: Sequence[int] = ()) -> int:
     """Run the steps in one process. Returns its exit code, which is negative if it was killed."""
-    first = steps[0][0]
+    first = steps[0].shard
     environment = {name: value for name, value in os.environ.items() if not name.startswith(SETTING_PREFIX)}
-    environment |= {name: value for shard, _ in steps for name, value in shard.environment}
+    environment |= {name: value for step in steps for name, value in step.shard.environment}
     money = budget and [budget.limit, budget.ledgers, budget.unrecorded, budget.pairs]
-    environment[ARGUMENTS] = json.dumps({"steps": [step for _, step in steps], "budget": money})
+    environment[ARGUMENTS] = json.dumps({"steps": list(map(asdict, steps)), "budget": money}, default=os.fspath)
     with (
         first.output.open("a") as output,
         subprocess.Popen(
