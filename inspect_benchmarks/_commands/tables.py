@@ -65,6 +65,12 @@ def printable(text: object) -> str:
     )
 
 
+def shortened(text: str, width: int) -> str:
+    """One line of about that width. A conclusion comes last, so the ending is kept too."""
+    text = " ".join(text.split())
+    return text if len(text) <= width else f"{text[: width // 2]} ... {text[-(width // 2) :]}"
+
+
 def lines_text(lines: Iterable[str]) -> str:
     return "\n".join(map(printable, lines))
 

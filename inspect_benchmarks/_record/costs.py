@@ -44,21 +44,25 @@ def spending_of(log: Log, latest: Log, attempts: Attempts) -> Spending:
     tokens, judge_tokens = _tokens(log.header, attempts)
     if IMPORTED in metadata_of(log.header):  # only the judge was called
         return Spending(None, total(attempt.judge_cost for attempt in attempts), None, judge_tokens)
-    recorded = [attempt for attempt in attempts if attempt.has_cost]
-    unlogged = metadata_of(latest.header).get(UNLOGGED_COST, {})
-    # That sum has what every failed attempt cost, whichever logs still hold them.
-    others = [attempt for attempt in recorded if not (unlogged and attempt.reason == SAMPLE_ERROR)]
-    model = total([unlogged.get("model", 0), *(attempt.model_cost for attempt in others)])
-    is_own_judge = log is latest or log.names.arguments == latest.names.arguments
-    judge = total([unlogged.get("judge", 0) * is_own_judge, *(attempt.judge_cost for attempt in others)])
-    # A sample that erred before it was scored has no record, and no reply has then shown whether there is a price.
-    if recorded and all(a.has_cost or a.reason == SAMPLE_ERROR for a in attempts):
-        is_known = tokens is not None or any(attempt.reason != SAMPLE_ERROR for attempt in attempts)
-        return Spending(model if is_known else None, judge if is_known else None, tokens, judge_tokens)
+    model, judge = _recorded_costs(log, latest, attempts)
+    answered = [attempt for attempt in attempts if attempt.reason != SAMPLE_ERROR]
+    if any(attempt.has_cost for attempt in attempts) and all(attempt.has_cost for attempt in answered):
+        is_known = tokens is not None or answered  # or no reply has shown whether there is a price
+        return Spending(model, judge, tokens, judge_tokens) if is_known else Spending(None, None, tokens, judge_tokens)
     if model is None or judge is None or not log.header.stats.model_usage:
         return Spending(None, None, tokens, judge_tokens)
     model, judge, estimated = _from_header(log.header, max(attempt.longest_prompt for attempt in attempts))
     return Spending(model, judge, tokens, judge_tokens, estimated)
+
+
+def _recorded_costs(log: Log, latest: Log, attempts: Attempts) -> tuple[float | None, float | None]:
+    """The model's and the judge's: what the attempts record, and what `run` has paid besides."""
+    unlogged = metadata_of(latest.header).get(UNLOGGED_COST, {})
+    # That sum has what every failed attempt cost, whichever logs still hold them.
+    counted = [a for a in attempts if a.has_cost and not (unlogged and a.reason == SAMPLE_ERROR)]
+    is_own_judge = log.names.arguments == latest.names.arguments
+    model = total([unlogged.get("model", 0), *(attempt.model_cost for attempt in counted)])
+    return model, total([unlogged.get("judge", 0) * is_own_judge, *(attempt.judge_cost for attempt in counted)])
 
 
 def _tokens(header: EvalLog, attempts: Attempts) -> tuple[int | None, int | None]:

@@ -3,12 +3,13 @@
 import copy
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from inspect_ai import Task, task_with
 
+from ..._faults import Failure
 from ..._inspect import arguments_of
 from ..._manifest import IMPORTED, ROTATED, UNKNOWN, Manifest
 from ..._record.finding import run_in
@@ -17,7 +18,7 @@ from ...scorers._judge import JudgeSpec
 from ..json_types import GradeJson
 from ..loading import load_task
 from ..regrade.scorer import advice_on
-from ..replaying import Replay
+from ..replaying import Replay, Replies
 from ..report import Report
 from ..result import Result
 from ..tables import some_ids
@@ -103,19 +104,22 @@ def grade(
         log = replay.run(task, attempts, model, judge).location
     run = run_in(log)
     report = Report([run], [])
-    failed = (key for key, reply in every.items() if not isinstance(reply, Recorded) and reply is not MISSING)
     json: GradeJson = {
         "log": log,
         "replies": sum(reply is not MISSING for reply in attempts.values()),
         "epochs": joined.epochs,
         "unknown": list(dict.fromkeys(map(name_of, joined.unknown))),
         "other_tasks": joined.other_tasks,
-        "missing": list(dict.fromkeys(name for (name, _), reply in every.items() if reply is MISSING)),
-        "failed": list(dict.fromkeys(name for name, _ in failed)),
-        "empty": list(dict.fromkeys(name for (name, _), reply in every.items() if reply == Recorded(""))),
+        "missing": _questions_with(every, lambda reply: reply is MISSING),
+        "failed": _questions_with(every, lambda reply: isinstance(reply, Failure) and reply is not MISSING),
+        "empty": _questions_with(every, lambda reply: reply == Recorded("")),
         "run": report.to_dict()["runs"][0],
     }
     return Grades(json, report, advice_on(run, JudgeSpec.of(run.log.names.arguments)))
+
+
+def _questions_with(replies: Replies, is_meant: Callable[[Recorded | Failure], bool]) -> list[str]:
+    return list(dict.fromkeys(name for (name, _), reply in replies.items() if is_meant(reply)))
 
 
 def _check_judge(task: Task, model: str, judge: str | None) -> None:

@@ -21,7 +21,7 @@ from ...scorers._policy import SAMPLE_ERROR
 from ..json_types import DisagreementJson, OpinionJson, RegradeJson
 from ..judging import counter, saving_verdicts
 from ..result import Result
-from ..tables import lines_text, percent, some_ids
+from ..tables import lines_text, percent, shortened, some_ids
 from .grading import Regrading, has_reply, regraded_header
 from .scorer import advice_on, check_consent, choose_judge, grader_for, rebuild
 
@@ -65,9 +65,7 @@ def regrade(
     destination = new_log_path(location(log), None if output is None else os.fspath(output), "regraded")
     before, (known, arguments) = runs[0], choose_judge(runs, asked)
     run = known or replace(before, attempts=list(map(without_verdict, before.attempts)))
-    replied = list(filter(has_reply, run.attempts))
-    # A label makes a verdict needless, but for a comparison of judges.
-    wanted = replied if known is None else [a for a in replied if not a.review.label and (all or not a.is_graded)]
+    wanted = _to_grade(run, is_new_judge=known is None, everything=all)
     chosen = {attempt.key for attempt in wanted}
     has_new_edits = any(attempt.review.labels and REVIEW not in attempt.groups for attempt in run.attempts)
     if not (chosen or has_new_edits or (output and len(run.logs) > 1)):
@@ -83,6 +81,12 @@ def regrade(
         regrading.write(run, header, destination)
     failures = {key: grade.explanation for key, grade in regrading.failures.items()}
     return _summary(before, run_in(destination), destination, wanted, failures, asked)
+
+
+def _to_grade(run: Run, is_new_judge: bool, everything: bool) -> list[Attempt]:
+    """A label makes a verdict needless, but for a comparison of judges."""
+    replied = list(filter(has_reply, run.attempts))
+    return replied if is_new_judge else [a for a in replied if not a.review.label and (everything or not a.is_graded)]
 
 
 def _summary(
@@ -172,16 +176,10 @@ def _lines(result: RegradeJson) -> Iterator[str]:
 
 
 def _disagreement_lines(one: DisagreementJson) -> Iterator[str]:
-    answer, target = _short(one["answer"] or "none", 80), _short(one["target"], 80)
+    answer, target = shortened(one["answer"] or "none", 80), shortened(one["target"], 80)
     yield f"  {one['id']}, epoch {one['epoch']}. Answer: {answer}. Reference: {target}"
     for when, opinions in (("before", one["before"]), ("now", one["now"])):
         for opinion in opinions:
             verdict = opinion["verdict"]
             word = "right" if verdict is True else "wrong" if verdict is False else f"{verdict} points"
-            yield f"    {when}, {opinion['judge'] or 'rules'}: {word}. {_short(opinion['reasoning'], 240)}".rstrip()
-
-
-def _short(text: str, width: int) -> str:
-    """One line. A judge's conclusion comes last, so the ending is kept too."""
-    text = " ".join(text.split())
-    return text if len(text) <= width else f"{text[: width // 2]} ... {text[-(width // 2) :]}"
+            yield f"    {when}, {opinion['judge'] or 'rules'}: {word}. {shortened(opinion['reasoning'], 240)}".rstrip()

@@ -98,24 +98,29 @@ def check_consent(run: Run, arguments: Mapping[str, Any], asked: JudgeSpec) -> N
         raise ValueError("These questions are your own, and no judge has had them. Name one with --judge.")
 
 
-def advice_on(run: Run, endpoint: JudgeSpec | None = None) -> list[str]:
+def advice_on(run: Run, endpoint: JudgeSpec) -> list[str]:
     """The commands that grade a run's ungraded attempts. `endpoint` is one that the user has named."""
     log, ungraded = shlex.quote(run.header.location), [attempt for attempt in run.attempts if not attempt.is_graded]
     ties = [a for a in ungraded if a.disputed and None not in (a.votes or {}).values()]
     errors = [attempt for attempt in ungraded if attempt.reason == SAMPLE_ERROR]
     others = [a for a in ungraded if a.reason not in (SAMPLE_ERROR, "excluded") and a not in ties]
-    flags = _flags(endpoint.base_url, endpoint.api_key_var) if endpoint else ""
+    flags = _flags(endpoint.base_url, endpoint.api_key_var)
     if run.settings.protocol["grading"] == "rules" and any(attempt.reason == "needs_judge" for attempt in others):
         flags = "--judge MODEL"
-    again = f"inspect eval-retry {shlex.quote(run.latest.header.location)}"
-    if run.imported or run.latest.header.eval.shards:
-        again = "`grade`, with the files completed" if run.imported else "the same `run` command again"
     steps = {
         f"answers are ungraded. Run: inspect-benchmarks regrade {log} {flags}".rstrip(): others,
         f"answers have a tied panel. Run: inspect-benchmarks review {log} --disputed --output tied.csv": ties,
-        f"samples have no reply to grade. Run: {again}": errors,
+        f"samples have no reply to grade. Run: {_how_to_ask_again(run)}": errors,
     }
     return [f"{len(attempts):,} {step}" for step, attempts in steps.items() if attempts]
+
+
+def _how_to_ask_again(run: Run) -> str:
+    if run.imported:
+        return "`grade`, with the files completed"
+    if run.latest.header.eval.shards:
+        return "the same `run` command again"
+    return f"inspect eval-retry {shlex.quote(run.latest.header.location)}"
 
 
 def grader_for(header: EvalLog, arguments: Mapping[str, Any], asked: JudgeSpec) -> list[Model]:

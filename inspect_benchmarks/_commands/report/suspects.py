@@ -7,7 +7,7 @@ from ..._metrics.attempt import Attempt
 from ..._metrics.others import same_value
 from ..._record.run import Run
 from ..json_types import SuspectJson
-from ..tables import Table
+from ..tables import Table, shortened
 
 FEWEST_MODELS = 3
 SHOWN = 100  # characters of a question
@@ -52,15 +52,11 @@ def _vote(attempts: Sequence[Attempt]) -> str | None:
 
 
 def suspects_table(suspects: Sequence[SuspectJson]) -> Table:
-    def short(text: str, width: int) -> str:
-        text = " ".join(text.split())
-        return text if len(text) <= width else f"{text[: width - 3]}..."
-
     rows = [
         [
-            f"{own['task']} {own['id']}: {short(own['question'], SHOWN)}",
-            short(own["key"], 24),
-            short(own["answer"], 24),
+            f"{own['task']} {own['id']}: {shortened(own['question'], SHOWN)}",
+            shortened(own["key"], 24),
+            shortened(own["answer"], 24),
             f"{len(own['models'])} of {own['of']}",
         ]
         for own in suspects

@@ -71,6 +71,7 @@ def executor_for(scheduler: str | None, workers: int) -> Iterator[tuple[Executor
 
 
 def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) -> Outcome:
+    """Run the plans that have not finished, within so many dollars, and say how each has ended."""
     with contextlib.ExitStack() as stack:
         for plan in plans:
             stack.enter_context(_only_one(plan))
@@ -88,10 +89,17 @@ def execute(plans: Sequence[Plan], executor: Executor, dollars: float | None) ->
         ends = {plan: _conclude(plan, rounds) if plan in waiting else _finished(plan, finished[plan]) for plan in plans}
         if plans[0].stopping and not (rounds.held or rounds.interrupted):
             ends = {plan: end._replace(run=close(plan, end.run)) for plan, end in ends.items()}
-    problems = [_summary(plan, end.problems, titled=len(plans) > 1) for plan, end in ends.items() if end.problems]
-    if advice := _how_to_resume(ends, rounds, budget):
-        problems.append(advice)
-    return Outcome({plan: end.run for plan, end in ends.items() if end.run}, problems, budget, reused)
+    runs = {plan: end.run for plan, end in ends.items() if end.run}
+    return Outcome(runs, _problems(ends, rounds, budget), budget, reused)
+
+
+def _problems(ends: Mapping[Plan, _Conclusion], rounds: Rounds, budget: Budget | None) -> list[str]:
+    """What went wrong with each plan, and then what to do about it."""
+    problems = [_summary(plan, end.problems, titled=len(ends) > 1) for plan, end in ends.items() if end.problems]
+    if budget and rounds.held and not rounds.interrupted:
+        limit = prices.dollars(budget.limit)
+        return [*problems, f"Stopped at the budget of {limit}. Run the same command with a higher --budget to resume."]
+    return [*problems, advice] if (advice := _how_to_resume(ends, rounds.interrupted)) else problems
 
 
 def _prepare(plans: Sequence[Plan], executor: Executor, budget: Budget | None) -> list[Attempt]:
@@ -103,13 +111,10 @@ def _prepare(plans: Sequence[Plan], executor: Executor, budget: Budget | None) -
     return [answer for plan in plans for answer in grow(plan)]
 
 
-def _how_to_resume(ends: Mapping[Plan, _Conclusion], rounds: Rounds, budget: Budget | None) -> str | None:
+def _how_to_resume(ends: Mapping[Plan, _Conclusion], interrupted: bool) -> str | None:
     unfinished = {plan: end for plan, end in ends.items() if not plan.is_finished}
     problems = [problem for plan, end in unfinished.items() if not plan.stopping for problem in end.problems]
-    if budget and rounds.held and not rounds.interrupted:
-        limit = prices.dollars(budget.limit)
-        return f"Stopped at the budget of {limit}. Run the same command with a higher --budget to resume."
-    if (unfinished and rounds.interrupted) or (problems and all(problem.transient for problem in problems)):
+    if (unfinished and interrupted) or (problems and all(problem.transient for problem in problems)):
         return "Run the same command again to resume."
     if problems and any(end.run for end in unfinished.values()):
         return "Every finished answer is kept. Once the cause is fixed, the same command resumes the run."
