@@ -32,7 +32,21 @@ def judged(random, right, false_accept, is_reviewed):
         for place, n in enumerate(random.permutation(np.flatnonzero(accepted == verdict))):
             labels = (Label("", "someone", bool(right[n])),) * (place < 50)
             attempts[n].apply(Review(stratum, bool(labels), labels=labels))
-    return Scores(attempts, None)
+    return attempts
+
+
+def coverage_with_corrections(found, questions, trials):
+    """Likewise for a reviewed score, where a person has also found and corrected that share of the judge's errors."""
+    random, covered = np.random.default_rng(0), 0
+    for _ in range(trials):
+        right = random.random(questions) < 0.3
+        attempts = judged(random, right, 0.25, True)
+        for attempt, is_right in zip(attempts, right.tolist(), strict=True):
+            if attempt.is_correct != is_right and random.random() < found:
+                attempt.apply(attempt.review.joined(Review(labels=(Label("", "someone", is_right),))))
+        score = score_of(attempts)
+        covered += score.low <= 0.3 <= score.high
+    return covered / trials
 
 
 def false_alarms(reviewed, questions, trials, false_accepts=(0.25, 0.25)):
@@ -41,7 +55,7 @@ def false_alarms(reviewed, questions, trials, false_accepts=(0.25, 0.25)):
     for _ in range(trials):
         chances = random.beta(1, 2, questions)
         a, b = (
-            judged(random, random.random(questions) < chances, *own)
+            Scores(judged(random, random.random(questions) < chances, *own), None)
             for own in zip(false_accepts, reviewed, strict=True)
         )
         alarms += difference_of(a, b).p_worst < stats.ALPHA

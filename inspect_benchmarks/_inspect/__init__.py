@@ -14,7 +14,16 @@ from .models import (
     model_of,
     replace_default_cap,
 )
-from .registry import PACKAGE, arguments_of, in_place_of, packaged_scorer, score_names, step_name, steps_of
+from .registry import (
+    PACKAGE,
+    arguments_of,
+    in_place_of,
+    logged_scorers,
+    packaged_scorer,
+    score_names,
+    step_name,
+    steps_of,
+)
 from .samples import (
     History,
     current_call,

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec
 
+from inspect_ai import Task
 from inspect_ai.log import EvalSpec
 from inspect_ai.scorer import Metric, Scorer, scorer
 from inspect_ai.solver import Solver
@@ -45,6 +46,14 @@ def steps_of(solver: Solver | Sequence[Solver]) -> list[Solver]:
 def step_name(step: object) -> str:
     """A solver's name in a log's plan."""
     return registry_info(step).name.removeprefix("inspect_ai/")
+
+
+def logged_scorers(task: Task) -> list[Any]:
+    """A task's scorers, as the header of its log has them."""
+    from inspect_ai._eval.task.log import resolve_eval_scorers
+    from inspect_ai.scorer._scorer import as_scorer_spec
+
+    return resolve_eval_scorers(list(map(as_scorer_spec, task.scorer or []))) or []
 
 
 def score_names(spec: EvalSpec) -> list[str]:

@@ -48,19 +48,32 @@ class Review(NamedTuple):
         return Review(" ".join(strata) or None, drawn, passed_over, tuple(labels))
 
     @property
+    def _standing(self) -> dict[str, Label]:
+        """Each person's label. A final one settles those before it, and to record the same sheet again reopens none."""
+        standing: dict[str, Label] = {}
+        said: dict[str, bool | None] = {}
+        for label in self.labels:
+            if label.final:
+                standing = {label.reviewer: label}
+            elif label.reviewer in standing or said.get(label.reviewer) != label.correct:
+                standing[label.reviewer], said[label.reviewer] = label, label.correct
+        return standing
+
+    @property
     def votes(self) -> dict[str, bool]:
-        """Each reviewer's latest label, leaving out those that settle a dispute."""
-        return {label.reviewer: bool(label.correct) for label in self.labels if not label.final}
+        """Each reviewer's latest label. A final one is a vote only once someone has labelled the answer after it."""
+        standing = list(self._standing.values())
+        labels = [*(label for label in self.labels if not label.final), *(standing if len(standing) > 1 else ())]
+        return {label.reviewer: bool(label.correct) for label in labels}
 
     @property
     def label(self) -> Label | None:
-        """The label that counts: the last final one, or else the latest on the side of most reviewers."""
-        if final := [label for label in self.labels if label.final]:
-            return final[-1]
-        votes = list(self.votes.values())
-        if 2 * sum(votes) == len(votes):
-            return None
-        return [label for label in self.labels if label.correct == (2 * sum(votes) > len(votes))][-1]
+        """The label that counts: one that takes the answer out of the score, or else one of the majority's."""
+        labels = list(self._standing.values())
+        if excluded := [label for label in labels if label.correct is None]:
+            return excluded[0]
+        yes, no = ([label for label in labels if label.correct == side] for side in (True, False))
+        return None if len(yes) == len(no) else max(yes, no, key=len)[-1]
 
     @property
     def is_contested(self) -> bool:
@@ -104,6 +117,7 @@ class Attempt:
     disputed: bool | None = None
     judge_saved: bool | None = None
     graded_at: str = ""
+    regrade_failed: bool = False  # and so its verdict is an earlier one
 
     cut_off: bool | None = None
     ending: str | None = None
@@ -142,6 +156,11 @@ class Attempt:
         """What the scorer said, whatever a person has said since."""
         outcome = self.unedited[0] if self.unedited else self.outcome
         return None if outcome == "ungraded" else outcome == "correct"
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether it has a label that only its score's history holds, as after Inspect's `edit_score`."""
+        return not set(self.review.labels) <= set(Review.of(self.groups).labels)
 
     @property
     def cost(self) -> float | None:

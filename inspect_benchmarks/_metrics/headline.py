@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from .. import _stats as stats
 from .._stats import Estimate, Stratum
-from .attempt import ACCEPTED, NO_REPLY, REJECTED, Attempt, Attempts, question_means
+from .attempt import NO_REPLY, Attempt, Attempts, question_means
 
 MOST_UNGRADED = 0.02  # beyond this share of the attempts, the graded ones do not stand for the run
 
@@ -82,16 +82,31 @@ def _strata(attempts: Attempts, split_by: str | None, doubtful: float | None) ->
         elif total := sum(weight for weight, _ in labels):
             right = sum(weight * label for weight, label in labels) / total
             effective = total**2 / sum(weight**2 for weight, _ in labels)
-            strata[cell] = Stratum(share, right, effective, 1 - len(labels) / len(members))
+            least, most = _known_bounds(members, weights, doubtful)
+            unlabelled = 1 - len(labels) / len(members) if least < most else 0
+            strata[cell] = Stratum(share, min(max(right, least), most), effective, unlabelled)
         else:
             strata[cell] = Stratum(share, sum(attempt.is_correct for attempt in members) / len(members), 0, 1)
     return strata
 
 
+def _known_bounds(members: Attempts, weights: list[float], doubtful: float | None) -> tuple[float, float]:
+    """The least and the most of a stratum that can be right, given every label in it.
+
+    Labels that were not drawn may have been chosen for being errors, so they say nothing of the rest. But where they
+    show more errors than the sample suggests, they are the better estimate.
+    """
+    right = unlabelled = 0.0
+    for attempt, weight in zip(members, weights, strict=True):
+        right += weight * _label_of(attempt, doubtful) if attempt.review.labels else 0
+        unlabelled += 0 if attempt.review.labels else weight
+    return right / sum(weights), (right + unlabelled) / sum(weights)
+
+
 def _cell_of(attempt: Attempt, split_by: str | None, doubtful: float | None) -> _Cell:
     review, track = attempt.review, str(attempt.groups.get(split_by or ""))
     if review.stratum:
-        return _Cell(known=0) if review.stratum == NO_REPLY else _Cell(track, review.stratum)
+        return _Cell(known=attempt.is_correct) if review.stratum == NO_REPLY else _Cell(track, review.stratum)
     if not attempt.is_graded:
         return _Cell(known=doubtful)
     # It was graded after the draw, so no random label speaks for it.
@@ -122,7 +137,7 @@ class ErrorRates(NamedTuple):
 
     false_accept: Estimate | None
     false_reject: Estimate | None
-    regraded: bool  # since the draw, so that the rates would be another judge's
+    regraded: bool  # since the draw, so that a stratum no longer has one verdict
     unlabelled_strata: int
 
 
@@ -130,9 +145,13 @@ def error_rates(attempts: Attempts, split_by: str | None) -> ErrorRates:
     covered = [attempt for attempt in attempts if attempt.review.stratum]
     strata = _strata(covered, split_by, None)
     unlabelled = sum(not stratum.labels for stratum in strata.values())
-    if any(attempt.verdict is not (attempt.review.stratum == ACCEPTED) for attempt in covered):
+    verdicts = {(_cell_of(attempt, split_by, None), attempt.verdict) for attempt in covered}
+    if len(verdicts) > len(strata) or any(verdict is None for _, verdict in verdicts):
         return ErrorRates(None, None, True, unlabelled)
-    accepted, rejected = ([s for cell, s in strata.items() if cell.stratum == name] for name in (ACCEPTED, REJECTED))
+    accepted, rejected = (
+        [own for cell, own in strata.items() if cell.known is None and (cell, verdict) in verdicts]
+        for verdict in (True, False)
+    )
     questions = len({attempt.id for attempt in covered})
     false_accept = stats.error_rate(accepted, rejected, questions, right=False)
     return ErrorRates(false_accept, stats.error_rate(rejected, accepted, questions, right=True), False, unlabelled)

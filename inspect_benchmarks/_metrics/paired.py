@@ -66,7 +66,8 @@ def difference_of(a: Scores, b: Scores, corrected: bool = True, alpha: float = s
     if not (a.is_complete and b.is_complete):
         lowest, highest = test(_gaps(a.least, b.most)), test(_gaps(a.most, b.least))
     worst = lowest if graded.difference > 0 else highest
-    p_worst = max(graded.p_value, worst.p_value) if worst.difference * graded.difference > 0 else 1.0
+    is_undone = worst is not graded and worst.difference * graded.difference <= 0
+    p_worst = 1.0 if is_undone else max(graded.p_value, worst.p_value)
     return Difference(gaps, shifts, variance, graded.difference, lowest.low, highest.high, graded.p_value, p_worst)
 
 

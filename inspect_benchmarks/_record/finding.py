@@ -18,7 +18,7 @@ from .run import Run
 
 logger = logging.getLogger(__name__)
 
-DERIVED = ("reviewed", "regraded")  # added to the name of the log that one is made from
+DERIVED = ("reviewed", "regraded", "edited")  # added to the name of the log that one is made from
 
 
 def find_runs(sources: Iterable[LogSource]) -> tuple[list[Run], list[str]]:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from .._cost.prices import total
 from .._hashing import digest
 from .._manifest import UNLOGGED_COST
-from .._metrics.attempt import Attempt, Key, Review
+from .._metrics.attempt import UNREVIEWED, Attempt, Key, Review
 from ..scorers._judge import JudgeSpec
 from ..scorers._policy import SAMPLE_ERROR, scorer_of
 from .logs import NOT_SCORED, Log, lineage, metadata_of
@@ -129,8 +129,8 @@ def _facts(attempts: Sequence[Attempt]) -> tuple[int, int, int]:
 
 
 def _attempt(versions: list[tuple[Log, Attempt]], grader: _Grader, logs: list[Log]) -> Attempt:
-    """The latest answer to a question, with this grader's latest verdict on it and everyone's labels."""
-    answer = max((attempt for _, attempt in versions), key=lambda a: (a.reason != SAMPLE_ERROR, a.finished_at))
+    """The answer to a question, with this grader's latest verdict on it and everyone's labels."""
+    answer = _answer(versions)
     copies = sorted(((log, a) for log, a in versions if a.uuid == answer.uuid), key=lambda copy: copy[0].age)
     own = [a for log, a in copies if log in logs and _members(a.judge) in (None, grader.judge)]
     if own:
@@ -143,6 +143,17 @@ def _attempt(versions: list[tuple[Log, Attempt]], grader: _Grader, logs: list[Lo
         attempt = without_verdict(answer)
     attempt.apply(functools.reduce(Review.joined, (copy.review for _, copy in copies)))
     return attempt
+
+
+def _answer(versions: list[tuple[Log, Attempt]]) -> Attempt:
+    """The latest. But where two retries each asked, one that a review has seen stays, unless it was invalidated."""
+    is_invalidated = any(log.header.invalidated for log, _ in versions)
+
+    def rank(attempt: Attempt) -> tuple[bool, bool, str]:
+        is_reviewed = attempt.review != UNREVIEWED and not is_invalidated
+        return attempt.reason != SAMPLE_ERROR, is_reviewed, attempt.finished_at
+
+    return max((attempt for _, attempt in versions), key=rank)
 
 
 def _judge_cost(copies: list[Attempt]) -> float | None:

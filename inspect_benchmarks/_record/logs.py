@@ -1,6 +1,7 @@
 """Read one log: its header, its manifest, which score is its grade, and its attempts."""
 
 import contextlib
+import itertools
 import os
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from inspect_ai.log import (
     read_eval_log_sample_summaries,
     read_eval_log_samples_by_id,
 )
-from inspect_ai.scorer import Score, ScoreEdit
+from inspect_ai.scorer import Score
 
 from .. import _migrations, _outputs
 from .._cost.prices import JUDGE_CALLS, MODEL_COST, prompt_tokens, total
@@ -262,15 +263,10 @@ def _count_tokens(attempt: Attempt, sample: EvalSampleSummary, model: str) -> No
 def _add_reviews(header: EvalLog, names: ScoreNames, samples: list[EvalSampleSummary], attempts: list[Attempt]) -> None:
     edited, is_reviewed = {}, "reviews" in metadata_of(header) or any(REVIEW in sample.metadata for sample in samples)
     for sample, attempt in zip(samples, attempts, strict=True):
-        recorded = names.outcome_metadata(sample)
-        # Summaries hold no history of edits, but an edit leaves the recorded outcome behind.
-        is_stale = (
-            names.outcome_is_current and not sample.error and recorded.get("outcome") not in (None, attempt.outcome)
-        )
         if is_reviewed:
             attempt.review = Review.of(sample.metadata).joined(_migrations.older_review(sample))
         is_too_long = is_reviewed and isinstance(sample.metadata.get(REVIEW), str)  # for a summary
-        if is_stale or is_too_long or recorded.get("edited") or attempt.review.labels or attempt.review.drawn:
+        if is_too_long or attempt.review.labels or attempt.review.drawn or _looks_edited(sample, names):
             edited[attempt.key] = attempt
     for whole in read_grades(header.location, list(edited)):
         attempt, grade = edited[str(whole.id), whole.epoch], names.grade_of(whole)
@@ -278,6 +274,16 @@ def _add_reviews(header: EvalLog, names: ScoreNames, samples: list[EvalSampleSum
         attempt.outcome = outcome_of(own)
         attempt.reason = None if attempt.is_correct else own.reason if own else NOT_SCORED
         attempt.apply(attempt.review.joined(Review.of(whole.metadata)).joined(Review(labels=_edits_as_labels(whole))))
+
+
+def _looks_edited(sample: EvalSampleSummary, names: ScoreNames) -> bool:
+    """Summaries hold no history of edits, but an edit leaves the outcome after its grade as it was."""
+    for (name, grade), (following, outcome) in itertools.pairwise((sample.scores or {}).items()):
+        if is_from(following, OUTCOME) and (name == names.grade or is_from(name, scorer_of(names.scorer or ""))):
+            recorded = outcome.metadata or {}
+            if recorded.get("edited") or not (sample.error or recorded.get("outcome") in (None, outcome_of(grade))):
+                return True
+    return False
 
 
 def unedited(grade: Score) -> Score:
@@ -289,18 +295,20 @@ def unedited(grade: Score) -> Score:
 
 
 def _edits_as_labels(sample: EvalSample) -> tuple[Label, ...]:
-    """Those made with Inspect's `edit_score`, which are final, and the labels of format 2."""
+    """Those made with Inspect's `edit_score`, which are final, and the labels of format 2.
 
-    def label(number: int, edit: ScoreEdit) -> Label:
+    Only those since the sample's review was last written are new. One with no date follows whatever came before it.
+    """
+    grades = [score for name, score in (sample.scores or {}).items() if not is_from(name, OUTCOME)]
+    labels: list[Label] = []
+    at = max((label.at for label in Review.of(sample.metadata).labels), default="")
+    for edit in (edit for grade in grades for edit in grade.history[1:] if edit.value != "UNCHANGED"):
         correct, made = right_or_wrong(Score(value=edit.value)), edit.provenance
         if made is None:
-            return Label(f"undated {number:03}", "unknown", correct, final=True)
-        return Label(
-            made.timestamp.isoformat(), made.author, correct, not _migrations.is_label(made), made.reason or ""
-        )
-
-    grades = [score for name, score in (sample.scores or {}).items() if not is_from(name, OUTCOME)]
-    edits = [edit for grade in grades for edit in grade.history[1:] if edit.value != "UNCHANGED"]
-    return tuple(
-        label(n, e) for n, e in enumerate(edits) if not (e.provenance and FROM_REVIEW in e.provenance.metadata)
-    )
+            labels.append(Label(f"{labels[-1].at if labels else at}+", "unknown", correct, final=True))
+        elif FROM_REVIEW in made.metadata:
+            labels = []
+        else:
+            is_final = not _migrations.is_label(made)
+            labels.append(Label(made.timestamp.isoformat(), made.author, correct, is_final, made.reason or ""))
+    return tuple(labels)

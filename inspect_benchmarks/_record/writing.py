@@ -69,7 +69,7 @@ def write_run(run: Run, header: EvalLog, destination: str, change: Change | None
     """
     names = ScoreNames.of(header)
     sources = {log: ScoreNames.of(read_header(log)) for log in {attempt.log for attempt in run.attempts}}
-    if not run.tracks and score_of(run.attempts).basis == "reviewed":
+    if run.attempts and not run.tracks and score_of(run.attempts).basis == "reviewed":
         header.eval.headline_metric = HeadlineMetric(metric="reviewed_accuracy")
     header.recompute_tags_and_metadata()
 
@@ -84,7 +84,7 @@ def write_run(run: Run, header: EvalLog, destination: str, change: Change | None
                     _restate(sample, await change(sample, attempt) if change else attempt, edits, header, names)
                     await write(sample)
 
-            longest = max(1 + 2 * attempt.tool_calls for attempt in run.attempts)
+            longest = max((1 + 2 * attempt.tool_calls for attempt in run.attempts), default=1)
             for _ in range(min(100, max(4, MESSAGES_AT_ONCE // longest)) if at_once else 1):
                 workers.start_soon(work)
 

@@ -66,7 +66,7 @@ def _call_metadata(past: History) -> dict[str, Any]:
         metadata["max_tokens"] = cap
     if past.calls and (past.calls[-1].output.metadata or {}).get(TOKENS_CUT):
         metadata["cut_to_fit"] = True
-    signs = {(call.metadata or {}).get(SIGN) for call in past.calls + past.other_calls}
+    signs = {(call.metadata or {}).get(SIGN) for call in past.calls + past.latest_calls}
     metadata |= {sign: True for sign in (PROMPT_CUT, HIDDEN_CAP) if sign in signs}
     if any(call.cache == "read" for call in past.calls):
         metadata["cached"] = True

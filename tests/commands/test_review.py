@@ -164,7 +164,7 @@ def test_a_regrade_keeps_the_labels_and_the_score_but_not_another_judges_rates(l
     reviewed = record(log, rows)
     lab.requests.clear()
     same = cli_json("regrade", reviewed["log"], "--all")
-    assert not set(map(item, lab.chats("judge"))) & set(ids(rows)) and same["edited"] == 12
+    assert sorted(map(item, lab.chats("judge"))) == list(range(24)) and same["edited"] == 12
     assert (reported()["log"], reported()["reviewed"]) == (same["log"], reviewed["reviewed"][""])
     other = reported(cli_json("regrade", same["log"], "--judge", OTHER)["log"])
     assert [other["reviewed"][key] for key in ("accuracy", "ci")] == [
@@ -276,6 +276,51 @@ def test_one_corrected_verdict_moves_the_score_by_one_answer_even_if_it_would_be
     assert (result["random"], reported()["headline"]["basis"]) == (0, "graded")
     assert reported()["accuracy"] == pytest.approx((11 if was_accepted else 13) / 24)
     assert record(log, filled([row]), "--sample=1")["random"] == 1
+
+
+def test_errors_that_are_labelled_outside_the_sample_count_where_the_sample_missed_them():
+    log = judged()
+    rows = draw(log, "--sample=4")
+    reviewed = record(log, filled(rows, lambda row: 0 < ids([row])[0] < 13))["log"]  # as the judge has them
+    assert reported()["accuracy"] == 0.5
+    others = [{"id": f"q{n}"} for n in range(1, 13) if n not in ids(rows)]
+    assert record(reviewed, filled(others[:6], lambda row: False), "--disputed")["random"] == 0
+    assert reported()["accuracy"] == 0.25 and reported()["reviewed"]["false_accept"] > 0
+
+
+def test_errors_that_are_labelled_outside_the_sample_are_not_counted_twice():
+    log = judged()
+    rows = draw(log, "--sample=4")
+    wrong = next(n for n in ids(rows) if 0 < n < 13)
+    reviewed = record(log, filled(rows, lambda row: 0 < ids([row])[0] < 13 and ids([row]) != [wrong]))["log"]
+    others = [{"id": f"q{n}"} for n in range(1, 13) if n not in ids(rows)]
+    record(reviewed, filled(others[:3], lambda row: False), "--disputed")
+    assert reported(reviewed)["accuracy"] == reported()["accuracy"] == 0.25
+
+
+def test_a_sheet_is_known_on_a_log_that_was_regraded_while_it_was_out():
+    log = judged()
+    rows = filled(draw(log, "--sample=8"))
+    result = record(cli_json("regrade", log, "--judge", OTHER)["log"], rows)
+    assert (result["random"], result["reviewed"][""]["passed_over"]) == (8, 0)
+    assert [run["reviewed"]["labels"] for run in report("logs").runs] == [8, 8]
+
+
+def test_each_judge_keeps_its_error_rates_when_both_are_reviewed():
+    log = judged()
+    for number, own in enumerate([log, cli_json("regrade", log, "--judge", OTHER)["log"]]):
+        record(own, filled(draw(own, sheet=f"{number}.csv")))
+    rates = {run["judge"]: (run["reviewed"]["false_accept"], run["warnings"]) for run in report("logs").runs}
+    assert rates == {JUDGE: (pytest.approx(3 / 14), []), OTHER: (pytest.approx(10 / 14), [])}
+
+
+def test_a_draw_of_rows_that_are_labelled_already_says_where_new_ones_are():
+    log = judged()
+    rows = draw(log, "--sample=6")
+    reviewed = record(log, filled(rows))["log"]
+    (warning,) = cli_json("review", log, "--sample=6", "--output", "again.csv")["warnings"]
+    assert warning.startswith("6 of these rows") and warning.endswith(reviewed)
+    assert not set(ids(rows)) & set(ids(draw(reviewed, "--sample=6", sheet="more.csv")))
 
 
 def test_an_audit_gives_the_reviewed_score():

@@ -21,10 +21,12 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as some
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 from inspect_ai.log import read_eval_log, write_eval_log
+from inspect_ai.scorer import ScoreEdit
 from inspect_ai.util import registry_create
 
 from inspect_benchmarks import hle
 from inspect_benchmarks._record.finding import runs_around
+from inspect_benchmarks._record.logs import ScoreNames
 from inspect_benchmarks.report import compare, report
 
 from ..money import a_dollar_a_thousand, prices_file
@@ -62,6 +64,7 @@ class User(RuleBasedStateMachine):
         self.by_run = self.budget = self.limit = self.said = None
         self.wanted_again = Counter()  # verdicts that the user asked to buy once more
         self.labels = defaultdict(dict)  # by question and reviewer
+        self.edited = set()  # the questions whose verdict the user has corrected with `edit_score`
         self.kept, self.retried = set(), set()  # logs; task ids
         self.imported = 0  # how many questions have a reply from elsewhere
         self.others = set()  # the logs of gates and of imported replies, which share the folder
@@ -130,15 +133,30 @@ class User(RuleBasedStateMachine):
         self.check()
 
     @precondition(lambda self: self.logs())
-    @rule(position=positions, action=some.sampled_from(["overwrite", "append"]))
-    def inspect_score(self, position, action):
+    @rule(position=positions, action=some.sampled_from(["overwrite", "append"]), in_place=some.booleans())
+    def inspect_score(self, position, action, in_place):
         """A scored copy keeps its task's id, and `eval-set` deletes all but one such log. So there it is in place."""
         log, action = read_eval_log(self.log(position)), action if self.by_run else "append"
         names = {f"inspect_benchmarks/{s.name.rpartition('/')[2]}": s.options or {} for s in log.eval.scorers[-2:]}
         scorers = [registry_create("scorer", name, **options) for name, options in names.items()]
         with self.buying_again(True):
             scored = inspect_ai.score(log, scorers, action=action, display="none")
-        write_eval_log(scored, f"logs/scored-{len(self.logs())}.eval" if self.by_run else log.location)
+        is_copy = self.by_run and (self.edited or not in_place)  # to overwrite a score in place drops its edits
+        write_eval_log(scored, f"logs/scored-{len(self.logs())}.eval" if is_copy else log.location)
+        self.check()
+
+    @precondition(lambda self: self.logs())
+    @rule(position=positions)
+    def edit_score(self, position):
+        """The user reads a log, and corrects the verdict that its judge got wrong."""
+        log = read_eval_log(self.log(position))
+        name = ScoreNames.of(log).grade
+        for sample in (sample for sample in log.samples if name in (sample.scores or {})):
+            question = int(sample.id[1:])
+            if question < 2 and sample.scores[name].value == "CI"[is_right(question)]:
+                inspect_ai.edit_score(log, sample.id, name, ScoreEdit(value="IC"[is_right(question)]))
+                self.edited.add(question)
+        write_eval_log(log, log.location)
         self.check()
 
     @precondition(lambda self: self.logs())
@@ -297,6 +315,7 @@ class User(RuleBasedStateMachine):
         world = self.world
         scores = {question: JUDGES[judge](question) for name, question in world.verdicts if name == judge}
         labelled = {question: statistics.fmean(labels.values()) for question, labels in self.labels.items()}
+        scores |= {question: is_right(question) for question in self.edited}
         graded = {*scores, *(question for question, label in labelled.items() if label != 0.5)}  # a tie is no grade
         scores |= labelled
         assert round(run["attempts"] * (1 - run["ungraded"])) == len(graded), "a verdict or a label was lost"

@@ -88,6 +88,12 @@ def test_a_packaged_scorer_is_found_again_from_its_logged_name(lab):
     assert [grade.value for grade in read_eval_log("again.eval").samples[0].scores.values()] == ["C"]
 
 
+def test_a_tasks_scorers_are_known_as_its_header_will_have_them(lab):
+    lab.models["model"] = "1"
+    built = task(scorer=[boxed_answer(), includes(ignore_case=False)])
+    assert _inspect.logged_scorers(built) == evaluate(built).eval.scorers
+
+
 def test_a_wrapper_is_logged_as_the_scorer_that_it_stands_in_for(lab):
     async def wrapper(state, target):
         return Score(value="C")

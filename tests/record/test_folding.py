@@ -1,6 +1,8 @@
 """One command after another. tests/commands/test_together.py tries them in any order."""
 
 import asyncio
+import re
+import shlex
 import shutil
 import signal
 import tracemalloc
@@ -9,17 +11,18 @@ from pathlib import Path
 
 import inspect_ai
 import pytest
-from inspect_ai.log import read_eval_log, write_eval_log
+from inspect_ai.log import ProvenanceData, invalidate_samples, read_eval_log, write_eval_log
+from inspect_ai.scorer import ScoreEdit, includes
 from inspect_ai.util import registry_create
 
 import inspect_benchmarks
 from inspect_benchmarks import hle
 from inspect_benchmarks.report import regrade, report, review
 
-from ..money import prices_file
+from ..money import billed, prices_file
 from ..runs import JUDGE, MODEL, cli, cli_json, evaluate, fair_judge, item, questions, reported, write_rows
 from ..servers import fail
-from ..world import World
+from ..world import JUDGES, World, is_right
 
 pytestmark = pytest.mark.slow
 
@@ -50,6 +53,119 @@ def interrupted(world, calls, *command):
 def labelled(name, right, rows=range(12)):
     Path(name).write_text("id,correct\n" + "".join(f"q{n},{n in right}\n" for n in rows))
     return name
+
+
+def edit(path, question, value, author=None):
+    log, provenance = read_eval_log(path), author and ProvenanceData(author=author)
+    inspect_ai.edit_score(log, question, "inspect_benchmarks/hle_answer", ScoreEdit(value=value, provenance=provenance))
+    write_eval_log(log, path)
+
+
+def score_in_place(path, action, *scorers, **changes):
+    log = read_eval_log(path)
+    grade, outcome = log.eval.scorers
+    own = [registry_create("scorer", grade.name, **grade.options | changes)]
+    own += [registry_create("scorer", outcome.name, **outcome.options)]
+    write_eval_log(inspect_ai.score(log, list(scorers) or own, action=action, display="none"), path)
+
+
+def begin_a_run(world, then):
+    """Returns once there is a log that the plain `RUN` will go on from."""
+    world.failing["model"] = {11}
+    assert cli(*RUN, *(["--limit=8"] if then == "grow" else [])).exit_code == (then == "resume")
+    world.heal()
+
+
+@pytest.mark.parametrize("then", ["resume", "grow"])
+def test_edits_in_the_log_of_a_run_are_kept_when_it_goes_on(world, then):
+    begin_a_run(world, then)
+    edit("logs/nightly.eval", "q1", "I")
+    assert cli(*RUN).exit_code == 0 and set((world.answers + world.verdicts).values()) == {1}
+    for run in (reported(), reported("logs/nightly.eval")):
+        assert (run["attempts"], run["accuracy"], run["labels"]) == (12, 0.5, ["edited"])
+
+
+@pytest.mark.parametrize("then", ["resume", "grow"])
+@pytest.mark.parametrize("action", ["overwrite", "append"])
+def test_verdicts_that_inspect_score_put_in_the_log_of_a_run_are_kept_when_it_goes_on(world, monkeypatch, then, action):
+    begin_a_run(world, then)
+    monkeypatch.setitem(JUDGES, "judge", is_right)
+    score_in_place("logs/nightly.eval", action)
+    bought = world.verdicts.copy()
+    assert cli(*RUN).exit_code == 0 and set(world.answers.values()) == {1}
+    assert not (world.verdicts - bought).keys() & bought.keys()
+    assert reported()["accuracy"] == reported("logs/nightly.eval")["accuracy"] == 0.5
+
+
+@pytest.mark.parametrize("action", ["overwrite", "append"])
+@pytest.mark.parametrize("other", ["judge", "scorer"])
+def test_a_run_that_grows_never_takes_another_graders_verdicts_for_its_own(world, action, other):
+    begin_a_run(world, "grow")
+    scorers = [includes()] if other == "scorer" else []
+    score_in_place("logs/nightly.eval", action, *scorers, judge_model="openai-api/lab/other")
+    result = cli(*RUN)
+    if result.exit_code:
+        assert "8 answers are ungraded" in result.stderr
+        assert cli(*shlex.split(result.stderr.partition("Run: inspect-benchmarks")[2])).exit_code == 0
+    (own,) = (run for run in report("logs").runs if run["judge"] == JUDGE)
+    assert (own["attempts"], own["ungraded"], own["accuracy"], set(world.answers.values())) == (12, 0, 7 / 12, {1})
+    (kept,) = Path("logs").glob("nightly-edited-*.eval")
+    assert ("includes" if scorers else "hle_answer") in read_eval_log(kept).samples[0].scores
+
+
+@pytest.mark.parametrize("author", [None, "editor"])
+def test_a_label_that_contradicts_an_earlier_edit_is_a_dispute_which_a_later_edit_settles(world, author):
+    log = evaluate(hle("questions.jsonl", judge_model=JUDGE)).location
+    edit(log, "q0", "I", author)
+    reviewed = review(log, labels=labelled("sheet.csv", range(6)), reviewer="first").log
+    for run in (reported(), reported(reviewed)):
+        assert (run["accuracy"], run["reviewers"]["to_settle"]) == (pytest.approx(5.5 / 12), [{"id": "q0", "epoch": 1}])
+    edit(reviewed, "q0", "I", author)
+    assert reported()["accuracy"] == pytest.approx(5 / 12) and "reviewers" not in reported()
+    review(log, labels="sheet.csv", reviewer="first")
+    assert reported()["accuracy"] == pytest.approx(5 / 12)
+
+
+def test_an_edit_counts_after_inspect_score_has_added_another_verdict(world):
+    log = evaluate(hle("questions.jsonl", judge_model=JUDGE)).location
+    edit(log, "q1", "I")
+    score_in_place(log, "append")
+    assert reported()["accuracy"] == 0.5
+
+
+def test_the_warning_that_a_judges_server_cut_its_prompts_goes_once_they_are_regraded(lab):
+    lab.models |= {"model": lambda chat: f"{'Some long reasoning. ' * 500}\nAnswer: {item(chat)}"}
+    lab.models["judge"] = lambda chat: billed(fair_judge(chat), 256, 5)
+    log = evaluate(hle(questions(1), judge_model=JUDGE)).location
+    assert "the judge's server cut their prompts" in reported()["warnings"][0]
+    lab.models["judge"] = lambda chat: billed(fair_judge(chat), 3000, 5)
+    assert regrade(log).exit_code == 0 and reported()["warnings"] == []
+
+
+def test_labels_stay_when_a_log_is_retried_twice_but_not_on_an_answer_that_is_invalidated(world):
+    def retry(log):
+        return inspect_ai.eval_retry(log, display="none")[0].location
+
+    world.failing["model"] = set(range(6, 12))
+    log = evaluate(hle("questions.jsonl", judge_model=JUDGE)).location
+    world.heal()
+    review(first := retry(log), labels=labelled("sheet.csv", range(9)))
+    retry(log)
+    assert (reported()["accuracy"], reported()["reviewed"]["labels"]) == (0.75, 12)
+    write_eval_log(invalidate_samples(read_eval_log(first), "all", ProvenanceData(author="first")), first)
+    retry(first)
+    assert reported()["accuracy"] == 7 / 12
+
+
+def test_after_an_outage_in_a_regrade_of_everything_the_advice_buys_only_what_is_missing(world):
+    log = evaluate(hle("questions.jsonl", judge_model=JUDGE)).location
+    review(log, labels=labelled("sheet.csv", range(9)))
+    world.failing["judge"] = {3, 4}
+    result = cli("regrade", log, "--all")
+    world.heal()
+    advised = re.search(r"2 answers await a new verdict. Run: inspect-benchmarks (.*)", result.stdout)
+    assert (result.exit_code, cli(*shlex.split(advised[1])).exit_code) == (1, 0)
+    assert Counter(world.verdicts.values()) == {2: 12} and cli_json("regrade", log)["regraded"] == 0
 
 
 def test_an_unfinished_run_is_regraded_and_resumed_into_one_whole_log(world):

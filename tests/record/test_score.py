@@ -12,11 +12,12 @@ from inspect_ai.scorer import match
 
 from inspect_benchmarks import Benchmark, apex_shortlist, frontierscience, hle, mmlu
 from inspect_benchmarks import _stats as stats
+from inspect_benchmarks._metrics.paired import Scores, difference_of
 from inspect_benchmarks.report import compare, report, review
 
 from ..money import a_dollar_a_thousand
 from ..runs import JUDGE, MODEL, evaluate, fair_judge, item, marking, metrics, questions, reported
-from ..score_simulation import coverage, false_alarms
+from ..score_simulation import coverage, coverage_with_corrections, false_alarms, judged
 from ..servers import fail
 
 OTHER = "openai-api/lab/other"
@@ -89,6 +90,17 @@ def test_a_reviewed_score_is_in_every_table_and_makes_no_difference_by_itself(la
 @pytest.mark.parametrize("ungraded", [0, 0.02, 0.05, 0.2])
 def test_the_interval_holds_the_truth_when_only_wrong_answers_are_ungraded(ungraded):
     assert coverage(0.25, ungraded, 200, 300) >= 0.94
+
+
+def test_runs_with_nothing_ungraded_have_one_p_value_when_their_reviews_make_them_equal():
+    random, right = np.random.default_rng(0), np.arange(32) < 8
+    found = difference_of(*(Scores(judged(random, right, false_accept, True), None) for false_accept in (0, 0.5)))
+    assert found.value == 0 and found.p_worst == found.p_value < 1
+
+
+@pytest.mark.parametrize("found", [0.5, 1])
+def test_the_interval_holds_the_truth_when_errors_are_corrected_beside_a_sample(found):
+    assert coverage_with_corrections(found, 300, 200) >= 0.94
 
 
 @pytest.mark.parametrize("reviewed", [(False, False), (True, False), (True, True)])

@@ -65,7 +65,7 @@ def regrade(
     destination = new_log_path(location(log), None if output is None else os.fspath(output), "regraded")
     before, (known, arguments) = runs[0], choose_judge(runs, asked)
     run = known or replace(before, attempts=list(map(without_verdict, before.attempts)))
-    wanted = _to_grade(run, is_new_judge=known is None, everything=all)
+    wanted = [a for a in run.attempts if (all or known is None or _lacks_verdict(a)) and has_reply(a)]
     chosen = {attempt.key for attempt in wanted}
     has_new_edits = any(attempt.review.labels and REVIEW not in attempt.groups for attempt in run.attempts)
     if not (chosen or has_new_edits or (output and len(run.logs) > 1)):
@@ -83,10 +83,8 @@ def regrade(
     return _summary(before, run_in(destination), destination, wanted, failures, asked)
 
 
-def _to_grade(run: Run, is_new_judge: bool, everything: bool) -> list[Attempt]:
-    """A label makes a verdict needless, but for a comparison of judges."""
-    replied = list(filter(has_reply, run.attempts))
-    return replied if is_new_judge else [a for a in replied if not a.review.label and (everything or not a.is_graded)]
+def _lacks_verdict(attempt: Attempt) -> bool:
+    return attempt.regrade_failed or not (attempt.is_graded or attempt.review.label)
 
 
 def _summary(
@@ -121,10 +119,7 @@ def _summary(
         "edited": sum(bool(attempt.review.labels) for attempt in after.attempts),
         "disagreements": [_disagreement(old[key], new[key], key in changed) for key in dict.fromkeys(changed + split)],
     }
-    advice = advice_on(after, asked)
-    if json["kept"] and not advice:
-        advice = [f"To ask for them again, run: inspect-benchmarks regrade {log} --all"]
-    return Regrade(json, advice)
+    return Regrade(json, advice_on(after, asked))
 
 
 def _disagreement(old: Attempt, new: Attempt, has_changed: bool) -> DisagreementJson:

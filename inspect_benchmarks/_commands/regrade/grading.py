@@ -85,6 +85,7 @@ class Regrading:
         if outcome_of(grade) == "ungraded":
             self._fail(attempt, grade, header)
             if attempt.verdict is not None:
+                names.outcome_metadata(sample)["regrade_failed"] = True
                 return attempt  # an outage must not cost a verdict that this judge has given
         new = {names.grade: grade, names.outcome: second}
         sample.scores = (sample.scores or {}) | {name: score for name, score in new.items() if name}

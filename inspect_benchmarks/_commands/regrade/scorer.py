@@ -104,11 +104,13 @@ def advice_on(run: Run, endpoint: JudgeSpec) -> list[str]:
     ties = [a for a in ungraded if a.disputed and None not in (a.votes or {}).values()]
     errors = [attempt for attempt in ungraded if attempt.reason == SAMPLE_ERROR]
     others = [a for a in ungraded if a.reason not in (SAMPLE_ERROR, "excluded") and a not in ties]
+    awaiting = [attempt for attempt in run.attempts if attempt.regrade_failed]
     flags = _flags(endpoint.base_url, endpoint.api_key_var)
     if run.settings.protocol["grading"] == "rules" and any(attempt.reason == "needs_judge" for attempt in others):
         flags = "--judge MODEL"
     steps = {
         f"answers are ungraded. Run: inspect-benchmarks regrade {log} {flags}".rstrip(): others,
+        f"answers await a new verdict. Run: inspect-benchmarks regrade {log} {flags}".rstrip(): awaiting,
         f"answers have a tied panel. Run: inspect-benchmarks review {log} --disputed --output tied.csv": ties,
         f"samples have no reply to grade. Run: {_how_to_ask_again(run)}": errors,
     }

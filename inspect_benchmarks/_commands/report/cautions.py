@@ -24,12 +24,13 @@ def doubts_of(scores: TrackJson, run: Run) -> list[str]:
 def _failure_warnings(scores: ScoresJson, run: Run) -> list[str]:
     fallbacks = ", ".join(sorted({attempt.fallback for attempt in run.attempts if attempt.fallback}))
     unanswered = scores["no_answer"]
+    server = "the judge's server" if any(a.prompt_cut and a.judge for a in run.attempts) else "the server"
     shares = {
         "of the tool calls failed or were blocked": scores.get("tool_errors"),
         "of the replies wrote a tool call as text, so none ran: check the server's tool parser": (
             scores.get("tool_calls_as_text")
         ),
-        "of the attempts are ungraded, as the server cut their prompts: raise its context": scores.get("prompt_cut"),
+        f"of the attempts are ungraded, as {server} cut their prompts: raise its context": scores.get("prompt_cut"),
         "of the attempts are ungraded, as the server cut them at a cap of its own: pass --max-tokens": (
             scores.get("hidden_cap")
         ),

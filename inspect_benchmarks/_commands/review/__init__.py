@@ -110,14 +110,22 @@ def _draw(log: str, sheet: str, size: int | None, seed: int) -> Review:
     A draw depends on one log only, so that its sheet is still known when other logs have joined it.
     """
     check_new_sheet(sheet)
-    answers = Answers(run_in(log) if size else runs_around(log)[0])
+    whole = runs_around(log)[0]
+    answers = Answers(run_in(log) if size else whole)
     keys = answers.undrawn(seed, answers.strata)[:size] if size else _unsettled(answers)
     if not keys:
         raise ValueError("There is nothing to draw: this log has no graded reply that is not in a sample already.")
     _outputs.check_writable(sheet)
     write_sheet(sheet, {key: answers[key] for key in sampling.shuffled(keys, seed)})
-    ungraded = len(answers) - len(answers.strata) if size else 0
-    warning = f"{ungraded:,} ungraded answers cannot be drawn. To include them, draw from the log that `regrade` writes"
+    ungraded = len(answers) - len(answers.strata)
+    drawn = len({attempt.key for attempt in whole.attempts if attempt.review.drawn}.intersection(keys))
+    warnings = {
+        f"{ungraded:,} ungraded answers cannot be drawn. To include them, draw from the log that `regrade` writes": (
+            ungraded
+        ),
+        f"{drawn:,} of these rows are labelled already, which suits a second reviewer. For new rows, draw from "
+        f"{whole.header.location}": drawn,
+    }
     return Review(
         {
             "sheet": sheet,
@@ -128,7 +136,7 @@ def _draw(log: str, sheet: str, size: int | None, seed: int) -> Review:
             "overturned": 0,
             "reviewed": {},
             "reviewers": None,
-            "warnings": [warning] if ungraded else [],
+            "warnings": [warning for warning, count in warnings.items() if size and count],
         }
     )
 
@@ -153,9 +161,11 @@ class _Sheet(NamedTuple):
 def _record(log: str, files: dict[str, str], output: str | None, size: int | None, seed: int) -> Review:
     """`size` is that of the sample which the sheets were drawn as: 0 for none, or None to tell from their rows."""
     destination = new_log_path(log, output, "reviewed")
-    whole = runs_around(log)[0]
+    runs = runs_around(log)
+    whole = runs[0]
     answers = Answers(whole if size == 0 else run_in(log))
-    sheets = {reviewer: _read(file, answers, size, seed) for reviewer, file in files.items()}
+    stages = list(answers.stages(beside=[own for run in runs for own in run.logs] if size != 0 else []))
+    sheets = {reviewer: _read(file, answers, stages, size, seed) for reviewer, file in files.items()}
     _outputs.check_writable(destination)
     header, earlier = header_of(answers.run), {attempt.key: attempt.review for attempt in whole.attempts}
     for reviewer, sheet in sheets.items():
@@ -204,7 +214,7 @@ def _cautions(sheets: dict[str, _Sheet], earlier: dict[Key, attempts.Review], se
         yield f"{count:,} labels reverse earlier ones under the same name. {advice}"
 
 
-def _read(file: str, answers: Answers, size: int | None, seed: int) -> _Sheet:
+def _read(file: str, answers: Answers, stages: list[dict[Key, str]], size: int | None, seed: int) -> _Sheet:
     with _outputs.as_local(file) as path:
         rows = read_sheet(path, answers)
     if not (labelled := {key: row for key, row in rows.items() if row.correct is not None}):
@@ -217,7 +227,7 @@ def _read(file: str, answers: Answers, size: int | None, seed: int) -> _Sheet:
         random = {key for key in labelled if answers.attempts[key].review.drawn} | set(labelled).intersection(sample)
         return _Sheet(rows, labelled, random, sampling.passed_over(sample, labelled, seed), strata)
 
-    return max(map(drawn_from, answers.stages()), key=lambda sheet: len(sheet.random))
+    return max(map(drawn_from, stages), key=lambda sheet: (len(sheet.random), -len(sheet.passed_over)))
 
 
 def _apply(sheet: _Sheet, reviewer: str, answers: Answers, settles: bool) -> None:

@@ -1,12 +1,12 @@
 """A run's answers as a reviewer sees them, and the order in which they are drawn."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from inspect_ai.log import EvalSample, read_eval_log_samples_by_id
 
 from ..._metrics.attempt import ACCEPTED, NO_REPLY, REJECTED, Attempt, Key
-from ..._record.logs import NOT_SCORED
+from ..._record.logs import NOT_SCORED, Log
 from ..._record.run import Run
 from ..._record.stages import stages_of
 from ...scorers._letter import SHOWN_OPTIONS
@@ -69,11 +69,18 @@ class Answers(Mapping[Key, Shown]):
         strata |= {(str(s.id), s.epoch): NO_REPLY for s in self._read(maybe_empty) if not self._reply(s)}
         return strata | {key: a.review.stratum for key, a in self.attempts.items() if a.review.stratum}
 
-    def stages(self) -> Iterator[dict[Key, str]]:
-        """The strata now, and at each earlier stage of the run. It may have gone on while a sheet was out."""
+    def stages(self, beside: Iterable[Log]) -> Iterator[dict[Key, str]]:
+        """The strata that a sheet may have been drawn from. The run may have grown or been regraded since.
+
+        They are those of this log now and at each earlier stage, and those of the record's other logs.
+        """
         yield self.strata
         for end in reversed(stages_of(self.run.header.location)):
             yield {key: own for key, own in self.strata.items() if self.attempts[key].finished_at <= end}
+        for log in beside:
+            same = [a for a in log.attempts if a.key in self.attempts and a.uuid == self.attempts[a.key].uuid]
+            if graded := [attempt for attempt in same if attempt.verdict is not None]:
+                yield Answers(Run([log], log, graded)).strata
 
     def undrawn(self, seed: int, among: Mapping[Key, str]) -> list[Key]:
         """In the order of drawing. One with a label that was not random is asked again, or the sample would lack it."""

@@ -5,17 +5,21 @@ import os
 import time
 import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from inspect_ai.log import EvalLog
+from inspect_ai.log import EvalLog, EvalSample
 
 from ..._data.cache import write_atomically
-from ..._inspect import SentBatches, run_coroutine, sample_reader, sample_writer
+from ..._hashing import digest
+from ..._inspect import SentBatches, logged_scorers, score_names
 from ..._manifest import UNLOGGED_COST, WRITTEN_BY
 from ..._metrics.attempt import Attempt, Key
 from ..._record.finding import find_runs
+from ..._record.folding import without_verdict
 from ..._record.run import Run
+from ..._record.writing import write_run
 from ...scorers._policy import SAMPLE_ERROR
 from .plan import Plan
 from .process import recover
@@ -30,7 +34,7 @@ def grow(plan: Plan) -> list[Attempt]:
         for shard in plan.shards:
             stack.enter_context(locked(shard))
             recover(header.location if (header := latest_log(shard)) else None)
-        own, others = _runs_at(plan.log), [run for log in plan.folder.siblings for run in _runs_at(log)]
+        own, others = _run_at(plan.log, plan), [run for log in plan.folder.siblings for run in _run_at(log, plan)]
         attempts = _attempts_for(plan, [*own, *others])
         if not plan.folder.is_growing and _answers(attempts) == _answers(_attempts_for(plan, own)):
             return []
@@ -39,14 +43,22 @@ def grow(plan: Plan) -> list[Attempt]:
         _share_journals(plan)
         if earlier := own or others:
             for shard, ids in zip(plan.shards, plan.parts, strict=True):
-                _seed(shard, ids, attempts, _header(earlier[0], plan, ids))
+                wanted = set(ids)
+                part = replace(earlier[0], attempts=[attempt for attempt in attempts if attempt.id in wanted])
+                _seed(shard, part, _header(part, plan, ids))
         plan.folder.save(growing=False)
     time.sleep(1)  # a shard's logs are ordered by the second in their names
     return _answers(attempts)
 
 
-def _runs_at(log: Path) -> list[Run]:
-    return find_runs(place for place in (log, log.with_suffix(".shards")) if place.exists())[0][:1]
+def _run_at(log: Path, plan: Plan) -> list[Run]:
+    """The run under that name, if any. Of one that `inspect score` has given another scorer, only the answers."""
+    runs, _ = find_runs(place for place in (log, log.with_suffix(".shards")) if place.exists())
+    arguments = digest(logged_scorers(plan.task)[0].options)
+    for run in runs:
+        if run.has_own_grade and (not run.log.is_rescored or digest(run.log.names.arguments) == arguments):
+            return [run]
+    return [replace(run, attempts=list(map(without_verdict, run.attempts))) for run in runs[:1]]
 
 
 def _attempts_for(plan: Plan, runs: Sequence[Run]) -> list[Attempt]:
@@ -85,24 +97,21 @@ def _header(run: Run, plan: Plan, ids: list[str]) -> EvalLog:
     header = run.latest.header.model_copy(deep=True, update={"status": "cancelled", "results": None, "error": None})
     spec = header.eval
     spec.eval_id, spec.task_id, spec.shards = uuid.uuid4().hex, uuid.uuid4().hex[:22], None
+    spec.scorers = logged_scorers(plan.task)
     spec.dataset.sample_ids, spec.config.epochs = [*ids], plan.folder.extent.epochs
     spec.metadata = {k: v for k, v in (spec.metadata or {}).items() if k not in (WRITTEN_BY, UNLOGGED_COST)}
-    header.recompute_tags_and_metadata()
     return header
 
 
-def _seed(shard: Shard, ids: list[str], attempts: Sequence[Attempt], header: EvalLog) -> None:
-    """Write the shard's newest log, which is what it resumes from."""
-    name, wanted = f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S}-00-00_reused_{header.eval.task_id}.eval", set(ids)
+def _seed(shard: Shard, run: Run, header: EvalLog) -> None:
+    """Write the shard's newest log, which is what it resumes from. Only the task's own scores can be merged."""
+    name = f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S}-00-00_reused_{header.eval.task_id}.eval"
 
-    async def copy() -> None:
-        read = sample_reader()
-        async with sample_writer(header, str(shard.notes / name)) as write:
-            for attempt in attempts:
-                if attempt.id in wanted:
-                    await write(await read(attempt.log, attempt.id, attempt.epoch))
+    async def drop_other_scores(sample: EvalSample, attempt: Attempt) -> Attempt:
+        sample.scores = {key: score for key, score in (sample.scores or {}).items() if key in score_names(header.eval)}
+        return attempt
 
-    run_coroutine(copy())
+    write_run(run, header, str(shard.notes / name), drop_other_scores)
     shard.logs.mkdir(parents=True, exist_ok=True)
     os.replace(shard.notes / name, shard.logs / name)
 

@@ -1,6 +1,7 @@
 """Merge a plan's shards into its one log."""
 
 import os
+import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -9,13 +10,14 @@ from inspect_ai import Epochs, task_with
 from inspect_ai.log import EvalLog, merge_eval_log_shards, read_eval_log, read_eval_log_sample_summaries, write_eval_log
 from inspect_ai.model import ModelUsage
 
-from ..._inspect import was_cancelled
+from ..._hashing import digest
+from ..._inspect import logged_scorers, was_cancelled
 from ..._manifest import UNLOGGED_COST
-from ..._record.finding import runs_around
-from ..._record.logs import UnusableLog, read_log
+from ..._record.finding import find_runs, runs_around
+from ..._record.logs import UnusableLog, read_header, read_log
 from ..._record.run import Run
 from ..._record.stages import record_stage
-from ..._record.writing import header_of, write_run
+from ..._record.writing import header_of, record_lineage, write_run
 from .plan import Plan
 from .spending import spent_by, unlogged_cost
 
@@ -27,6 +29,8 @@ def merge(plan: Plan, shards: Sequence[EvalLog], complete: bool) -> Run | None:
     config, was_resumed = shards[0].eval.config, any(len(list(s.logs.glob("*.eval"))) > 1 for s in plan.shards)
     task = task_with(plan.task, epochs=Epochs(config.epochs or 1, config.epochs_reducer))
     is_new = not plan.log.exists()
+    if not is_new:
+        _keep_changes(plan)
     # The shards are what a resumed run continues from, so they go only once nothing is missing.
     merged = merge_eval_log_shards(
         str(plan.log), task, sample_ids=plan.ids, allow_incomplete=not complete, delete_shards=complete
@@ -48,6 +52,22 @@ def merge(plan: Plan, shards: Sequence[EvalLog], complete: bool) -> Run | None:
     for shard in plan.shards:
         shard.journal.unlink(missing_ok=True)
     return run if len(run.logs) == 1 else _made_whole(plan, run)
+
+
+def _keep_changes(plan: Plan) -> None:
+    """A merge writes the log anew, so one that `edit_score` or `inspect score` has changed is first copied."""
+    header = read_header(plan.log)
+    attempts = [attempt for run in find_runs([plan.log])[0] for attempt in run.attempts]
+    scorers = [scorer.name for scorer in header.eval.scorers or []]
+    if scorers == [scorer.name for scorer in logged_scorers(plan.task)] and not any(a.is_edited for a in attempts):
+        return
+    changes = digest([scorers, [(attempt.graded_at, attempt.review.labels) for attempt in attempts]])
+    copy, scratch = plan.log.with_stem(f"{plan.log.stem}-edited-{changes[:6]}"), plan.folder.notes / plan.log.name
+    if not copy.exists():
+        record_lineage(header, "reviews")
+        header.recompute_tags_and_metadata()
+        write_eval_log(header, shutil.copy(plan.log, scratch), header_only=True)
+        os.replace(scratch, copy)
 
 
 def _drop_cancelled(header: EvalLog) -> None:
