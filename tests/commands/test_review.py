@@ -314,13 +314,15 @@ def test_each_judge_keeps_its_error_rates_when_both_are_reviewed():
     assert rates == {JUDGE: (pytest.approx(3 / 14), []), OTHER: (pytest.approx(10 / 14), [])}
 
 
-def test_a_draw_of_rows_that_are_labelled_already_says_where_new_ones_are():
+@pytest.mark.parametrize("is_regraded", [False, True])
+def test_a_draw_of_rows_that_are_labelled_already_says_where_new_ones_are(is_regraded):
     log = judged()
-    rows = draw(log, "--sample=6")
+    other = cli_json("regrade", log, "--judge", OTHER)["log"] if is_regraded else log
+    rows = draw(log, "--sample=12")
     reviewed = record(log, filled(rows))["log"]
-    (warning,) = cli_json("review", log, "--sample=6", "--output", "again.csv")["warnings"]
-    assert warning.startswith("6 of these rows") and warning.endswith(reviewed)
-    assert not set(ids(rows)) & set(ids(draw(reviewed, "--sample=6", sheet="more.csv")))
+    (warning,) = cli_json("review", other, "--sample=12", "--output", "again.csv")["warnings"]
+    assert "labelled already" in warning and warning.endswith(reviewed)
+    assert not set(ids(rows)) & set(ids(draw(reviewed, "--sample=12", sheet="more.csv")))
 
 
 def test_an_audit_gives_the_reviewed_score():

@@ -110,22 +110,13 @@ def _draw(log: str, sheet: str, size: int | None, seed: int) -> Review:
     A draw depends on one log only, so that its sheet is still known when other logs have joined it.
     """
     check_new_sheet(sheet)
-    whole = runs_around(log)[0]
-    answers = Answers(run_in(log) if size else whole)
+    runs = runs_around(log)
+    answers = Answers(run_in(log) if size else runs[0])
     keys = answers.undrawn(seed, answers.strata)[:size] if size else _unsettled(answers)
     if not keys:
         raise ValueError("There is nothing to draw: this log has no graded reply that is not in a sample already.")
     _outputs.check_writable(sheet)
     write_sheet(sheet, {key: answers[key] for key in sampling.shuffled(keys, seed)})
-    ungraded = len(answers) - len(answers.strata)
-    drawn = len({attempt.key for attempt in whole.attempts if attempt.review.drawn}.intersection(keys))
-    warnings = {
-        f"{ungraded:,} ungraded answers cannot be drawn. To include them, draw from the log that `regrade` writes": (
-            ungraded
-        ),
-        f"{drawn:,} of these rows are labelled already, which suits a second reviewer. For new rows, draw from "
-        f"{whole.header.location}": drawn,
-    }
     return Review(
         {
             "sheet": sheet,
@@ -136,9 +127,19 @@ def _draw(log: str, sheet: str, size: int | None, seed: int) -> Review:
             "overturned": 0,
             "reviewed": {},
             "reviewers": None,
-            "warnings": [warning for warning, count in warnings.items() if size and count],
+            "warnings": list(_draw_warnings(answers, set(keys), runs)) if size else [],
         }
     )
+
+
+def _draw_warnings(answers: Answers, keys: set[Key], runs: list[Run]) -> Iterator[str]:
+    if count := len(answers) - len(answers.strata):
+        yield f"{count:,} ungraded answers cannot be drawn. To include them, draw from the log that `regrade` writes"
+    logs = {log.header.location: log.attempts for run in runs for log in run.logs}
+    labelled = {place: sum(a.review.drawn and a.key in keys for a in own) for place, own in logs.items()}
+    if count := max(labelled.values()):
+        place = max(labelled, key=labelled.__getitem__)
+        yield f"{count:,} of these rows are labelled already, as for a second reviewer. For new rows, draw from {place}"
 
 
 def _unsettled(answers: Answers) -> list[Key]:
