@@ -216,6 +216,7 @@ class PairJson(TypedDict):
     ungraded: int
     undone_by_ungraded: bool
     reviewed: list[str]  # the runs with random labels. Both must have them for the scores to be corrected.
+    labels_left_out: dict[str, int]  # by run, those that overturn a verdict and are in neither score
     points: NotRequired[PointsJson]
     subject_gaps: list[GapJson]
     flipped: dict[str, list[str]]

@@ -19,7 +19,7 @@ class Label(NamedTuple):
 
     at: str
     reviewer: str
-    correct: bool | None  # None takes the answer out of the score
+    correct: bool | None  # None takes the answer out of the score, until someone labels it
     final: bool = False  # whether it settles a dispute, or is a direct edit of the score
     note: str = ""
 
@@ -56,6 +56,7 @@ class Review(NamedTuple):
             if label.final:
                 standing = {label.reviewer: label}
             elif label.reviewer in standing or said.get(label.reviewer) != label.correct:
+                standing = {name: own for name, own in standing.items() if own.correct is not None}
                 standing[label.reviewer], said[label.reviewer] = label, label.correct
         return standing
 
@@ -68,10 +69,10 @@ class Review(NamedTuple):
 
     @property
     def label(self) -> Label | None:
-        """The label that counts: one that takes the answer out of the score, or else one of the majority's."""
+        """The label that counts: the only one that stands, or else one of the majority's."""
         labels = list(self._standing.values())
-        if excluded := [label for label in labels if label.correct is None]:
-            return excluded[0]
+        if len(labels) == 1:
+            return labels[0]
         yes, no = ([label for label in labels if label.correct == side] for side in (True, False))
         return None if len(yes) == len(no) else max(yes, no, key=len)[-1]
 
@@ -156,6 +157,11 @@ class Attempt:
         """What the scorer said, whatever a person has said since."""
         outcome = self.unedited[0] if self.unedited else self.outcome
         return None if outcome == "ungraded" else outcome == "correct"
+
+    @property
+    def is_overturned(self) -> bool:
+        """Whether a label goes against the scorer's verdict."""
+        return self.is_graded and self.verdict is (not self.is_correct)
 
     @property
     def is_edited(self) -> bool:

@@ -273,7 +273,7 @@ def _add_reviews(header: EvalLog, names: ScoreNames, samples: list[EvalSampleSum
         own = unedited(grade) if grade and not _migrations.has_stale_verdict(grade) else None
         attempt.outcome = outcome_of(own)
         attempt.reason = None if attempt.is_correct else own.reason if own else NOT_SCORED
-        attempt.apply(attempt.review.joined(Review.of(whole.metadata)).joined(Review(labels=_edits_as_labels(whole))))
+        attempt.apply(attempt.review.joined(review_in(whole)))
 
 
 def _looks_edited(sample: EvalSampleSummary, names: ScoreNames) -> bool:
@@ -294,6 +294,10 @@ def unedited(grade: Score) -> Score:
     return Score(**{name: value for name, value in first.items() if value != "UNCHANGED"})
 
 
+def review_in(sample: EvalSample) -> Review:
+    return Review.of(sample.metadata).joined(Review(labels=_edits_as_labels(sample)))
+
+
 def _edits_as_labels(sample: EvalSample) -> tuple[Label, ...]:
     """Those made with Inspect's `edit_score`, which are final, and the labels of format 2.
 
@@ -303,7 +307,10 @@ def _edits_as_labels(sample: EvalSample) -> tuple[Label, ...]:
     labels: list[Label] = []
     at = max((label.at for label in Review.of(sample.metadata).labels), default="")
     for edit in (edit for grade in grades for edit in grade.history[1:] if edit.value != "UNCHANGED"):
-        correct, made = right_or_wrong(Score(value=edit.value)), edit.provenance
+        try:
+            correct, made = right_or_wrong(Score(value=edit.value)), edit.provenance
+        except ValueError:
+            continue  # a slip that a later edit has corrected, or another scorer's partial credit
         if made is None:
             labels.append(Label(f"{labels[-1].at if labels else at}+", "unknown", correct, final=True))
         elif FROM_REVIEW in made.metadata:

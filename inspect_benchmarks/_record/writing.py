@@ -3,6 +3,7 @@
 import os
 import uuid
 from collections.abc import Awaitable, Callable
+from datetime import datetime, timedelta
 from typing import Any
 
 import anyio
@@ -19,7 +20,7 @@ from .._metrics.headline import score_of
 from .._outputs import exists
 from ..scorers._outcome import now, outcome_score
 from ..scorers._policy import outcome_of
-from .logs import FROM_REVIEW, NOT_SCORED, ScoreNames, metadata_of, read_header, unedited
+from .logs import FROM_REVIEW, NOT_SCORED, ScoreNames, metadata_of, read_header, review_in, unedited
 from .run import Run
 
 MESSAGES_AT_ONCE = 400  # in the samples that are being changed, so that long ones go a few at a time
@@ -50,11 +51,16 @@ def header_of(run: Run) -> EvalLog:
 
 
 def record_lineage(header: EvalLog, steps: str, **details: Any) -> None:
-    """Add a log's ids to its `regrades` or `reviews`, and give it new ones. `eval-set` deletes logs that share one."""
+    """Add a log's ids to its `regrades` or `reviews`, and make it a log that `eval-set` leaves alone.
+
+    That deletes logs which share an id, and goes on from the one that started last, which it then deletes too.
+    """
     spec, metadata = header.eval, header.eval.metadata or {}
     step = {"from": spec.eval_id, "task": None if spec.shards else spec.task_id, "at": now()}
     spec.metadata = metadata | {steps: [*metadata.get(steps, []), step | details]}
     spec.eval_id, spec.task_id = uuid.uuid4().hex, uuid.uuid4().hex[:22]
+    started = datetime.fromisoformat(header.stats.started_at or spec.created)
+    header.stats.started_at = (started - timedelta(microseconds=1)).isoformat()
 
 
 def write_run(run: Run, header: EvalLog, destination: str, change: Change | None = None, at_once: bool = False) -> None:
@@ -80,6 +86,7 @@ def write_run(run: Run, header: EvalLog, destination: str, change: Change | None
             async def work() -> None:
                 for attempt in waiting:
                     sample = await read(attempt.log, attempt.id, attempt.epoch)
+                    attempt.apply(attempt.review.joined(review_in(sample)))  # summaries miss an edit that agrees
                     edits = _take_verdict(sample, attempt, sources[attempt.log], names)
                     _restate(sample, await change(sample, attempt) if change else attempt, edits, header, names)
                     await write(sample)

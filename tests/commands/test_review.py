@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from inspect_benchmarks import _stats as stats
 from inspect_benchmarks import frontierscience, hle, mmlu
-from inspect_benchmarks.report import ReportJson, ReviewJson, report
+from inspect_benchmarks.report import ReportJson, ReviewJson, compare, report
 
 from ..review_simulation import Setting, evouna, holding, reviews, simulate
 from ..runs import JUDGE, MODEL, cli, cli_json, evaluate, grades, item, marking, metrics, questions, reported
@@ -350,4 +350,36 @@ def test_nothing_is_bold_where_only_one_run_is_reviewed(lab):
     assert report("logs", plain=True).to_latex().count(r"\textbf") == 2
     record(log, filled(draw(log), lambda row: False))
     latex = report("logs", plain=True).to_latex()
-    assert r"\textbf" not in latex and "only some runs are reviewed" in latex
+    assert r"\textbf" not in latex and "labels correct only some scores" in latex
+
+
+def test_labels_that_a_comparison_leaves_out_are_named_and_nothing_is_bold(lab):
+    log = judged()
+    lab.models["twin"] = lab.models["model"]
+    twin = evaluate(hle(questions(24), judge_model=[JUDGE]), "openai-api/lab/twin").location
+    corrected = record(log, [{"id": f"q{n}", "correct": "no"} for n in range(8, 16)], "--disputed")["log"]
+    assert r"\textbf" not in report("logs", plain=True).to_latex()
+    result = compare(corrected, twin, margin=50)
+    assert (result.difference, result.labels_left_out) == (0, {MODEL: 5})
+    for text in (result.to_text(), result.to_markdown(), result.to_html(), report("logs").to_html()):
+        assert f"abels overturn 5 verdicts of {MODEL}" in text
+
+
+def test_the_kappa_of_three_reviewers_does_not_depend_on_their_names():
+    def kappa(*names):
+        log = judged()
+        for name, right in zip(names, (10, 14, 20), strict=True):
+            rows = [{"id": f"q{n}", "correct": n < right} for n in range(24)]
+            log = record(log, rows, "--reviewer", name)["log"]
+        return reported(log)["reviewers"]["kappa"]
+
+    assert kappa("a", "b", "c") == pytest.approx(kappa("c", "a", "b")) == pytest.approx(32 / 77)  # Fleiss's
+
+
+def test_a_review_gives_the_score_with_the_labels_in_the_logs_beside_it():
+    log = judged()
+    rows = draw(log)
+    assert record(log, filled(rows), "--reviewer=first")["warnings"] == []
+    second = record(log, filled(rows, lambda row: False), "--reviewer=second")
+    assert reported()["accuracy"] == pytest.approx(5 / 24)
+    assert any("the run scores 20.8%" in warning for warning in second["warnings"])

@@ -26,7 +26,7 @@ from inspect_ai.util import registry_create
 
 from inspect_benchmarks import hle
 from inspect_benchmarks._record.finding import runs_around
-from inspect_benchmarks._record.logs import ScoreNames
+from inspect_benchmarks._record.logs import ScoreNames, lineage
 from inspect_benchmarks.report import compare, report
 
 from ..money import a_dollar_a_thousand, prices_file
@@ -107,7 +107,10 @@ class User(RuleBasedStateMachine):
     @precondition(lambda self: not self.by_run)
     @rule()
     def eval_set(self):
-        inspect_ai.eval_set(hle(self.data, judge_model=JUDGE), "logs", model=MODEL, retry_attempts=1, **QUIET)
+        """With a budget drawn, it stops at the first error, and so leaves an unfinished log."""
+        options = {"fail_on_error": True, "max_samples": 1} if self.budget else {}
+        task = hle(self.data, judge_model=JUDGE)
+        inspect_ai.eval_set(task, "logs", model=MODEL, retry_attempts=1, **QUIET, **options)
         self.said = None
         self.check()
 
@@ -305,7 +308,8 @@ class User(RuleBasedStateMachine):
         headers = {log: read_eval_log(log, header_only=True) for log in self.logs()}
         assert {log for log, task in self.kept if task not in self.retried} <= set(headers), "a log was lost"
         # `eval-set` replaces a log by its own retry.
-        self.kept = {(log, own.eval.task_id) for log, own in headers.items() if self.by_run or own.status == "success"}
+        stay = [log for log, own in headers.items() if self.by_run or own.status == "success" or lineage(own)]
+        self.kept = {(log, headers[log].eval.task_id) for log in stay}
         if world.verdicts:
             runs = self.runs()
             for judge in {judge for judge, _ in world.verdicts}:

@@ -126,6 +126,43 @@ def test_a_label_that_contradicts_an_earlier_edit_is_a_dispute_which_a_later_edi
     assert reported()["accuracy"] == pytest.approx(5 / 12)
 
 
+def test_an_edit_that_was_a_slip_is_corrected_by_the_next(world):
+    log = evaluate(hle("questions.jsonl", judge_model=JUDGE)).location
+    for value in ("P", "I"):
+        edit(log, "q1", value)
+    assert reported()["accuracy"] == 0.5
+
+
+def test_an_edit_that_agrees_with_the_judge_is_a_label_for_the_next_judge(world):
+    log = evaluate(hle("questions.jsonl", judge_model=JUDGE)).location
+    edit(log, "q0", "C")
+    assert reported(regrade(log, judge="openai-api/lab/other").log)["accuracy"] == 0.5
+
+
+def test_a_sheet_grades_an_answer_that_an_edit_left_unscored_while_it_was_out(world):
+    log = evaluate(hle("questions.jsonl", judge_model=JUDGE)).location
+    edit(log, "q2", float("nan"))
+    assert reported()["reasons"] == {"excluded": 1}
+    assert review(log, labels=labelled("sheet.csv", range(9))).random == 12
+    assert (reported()["accuracy"], reported()["ungraded"]) == (0.75, 0)
+
+
+def test_eval_set_resumes_from_its_own_log_and_never_from_a_review_or_a_regrade(world):
+    def eval_set():
+        task, options = hle("questions.jsonl", judge_model=JUDGE), {"fail_on_error": True, "max_samples": 1}
+        return inspect_ai.eval_set(task, "logs", model=MODEL, display="none", retry_attempts=1, **options)
+
+    world.failing["model"] = {8}
+    is_done, (log,) = eval_set()
+    world.heal()
+    derived = [review(log, labels=labelled(f"{n}.csv", [], [n]), reviewer=f"number {n}").log for n in (0, 1)]
+    derived.append(regrade(log, judge="openai-api/lab/other").log)
+    assert not is_done and eval_set()[0] and all(Path(own).exists() for own in derived)
+    own, other = sorted(report("logs").runs, key=lambda run: run["judge"])
+    assert (own["attempts"], own["ungraded"], own["accuracy"], own["labels"]) == (12, 0, 5 / 12, ["edited"])
+    assert other["attempts"] == 12 and set((world.answers + world.verdicts).values()) == {1}
+
+
 def test_an_edit_counts_after_inspect_score_has_added_another_verdict(world):
     log = evaluate(hle("questions.jsonl", judge_model=JUDGE)).location
     edit(log, "q1", "I")

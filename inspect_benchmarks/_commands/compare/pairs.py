@@ -1,6 +1,6 @@
 """Test runs against each other, question by question."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -126,6 +126,7 @@ def _pair(a: Contender, b: Contender, found: Difference, forced: list[str], p_ad
         "ungraded": len(both) - len(gaps),
         "undone_by_ungraded": found.p_value < stats.ALPHA <= found.p_worst,
         "reviewed": [one.name for one in (a, b) if one.scores.correction],
+        "labels_left_out": _labels_left_out(a, b, gaps),
         "subject_gaps": _subject_gaps(a, gaps),
         "flipped": {"wins": won, "losses": lost},
         "tracks": [name for name, questions in a.tracks.items() if not questions.isdisjoint(gaps)],
@@ -139,6 +140,11 @@ def _pair(a: Contender, b: Contender, found: Difference, forced: list[str], p_ad
         pair["points"] = points
     pair["conclusion"] = conclusion(pair)
     return pair
+
+
+def _labels_left_out(a: Contender, b: Contender, paired: Collection[str]) -> dict[str, int]:
+    counts = {one.name: sum(own.is_overturned and own.id in paired for own in one.attempts) for one in (a, b)}
+    return {} if a.scores.correction and b.scores.correction else {name: n for name, n in counts.items() if n}
 
 
 def _points(a: Contender, b: Contender) -> PointsJson | None:

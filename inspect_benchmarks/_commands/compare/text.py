@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..._stats import ALPHA
 from ..json_types import PairJson
-from ..tables import Table, some_ids
+from ..tables import Table, counted, some_ids
 
 GAPS_SHOWN = 5
 POOLED = "The tracks are pooled here; --track picks one."
@@ -36,11 +36,13 @@ def conclusion(pair: PairJson) -> str:
 
 
 def _review_notes(pair: PairJson) -> list[str]:
-    if len(pair["reviewed"]) == 1:
-        return [
-            f"only {pair['reviewed'][0]} is reviewed, so its correction is left out and both scores are the judge's"
-        ]
-    return ["both scores are corrected by their reviews"] if pair["reviewed"] else []
+    if len(pair["reviewed"]) == 2:
+        return ["both scores are corrected by their reviews"]
+    phrase = "only {} is reviewed, so its correction is left out and both scores are the judge's"
+    return [phrase.format(name) for name in pair["reviewed"]] + [
+        f"labels overturn {counted(count, 'verdict')} of {name}, which this test leaves as the judge gave them"
+        for name, count in pair["labels_left_out"].items()
+    ]
 
 
 def _points_notes(pair: PairJson) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from inspect_ai.util import DisplayType
 
 from ... import _stats as stats
-from ..._metrics.attempt import REVIEW, Attempt
+from ..._metrics.attempt import Attempt
 from ..._metrics.headline import score_of
 from ..._outputs import check_writable
 from ..._record.finding import run_in, runs_around
@@ -67,7 +67,7 @@ def regrade(
     run = known or replace(before, attempts=list(map(without_verdict, before.attempts)))
     wanted = [a for a in run.attempts if (all or known is None or _lacks_verdict(a)) and has_reply(a)]
     chosen = {attempt.key for attempt in wanted}
-    has_new_edits = any(attempt.review.labels and REVIEW not in attempt.groups for attempt in run.attempts)
+    has_new_edits = any(attempt.is_edited for attempt in run.attempts)
     if not (chosen or has_new_edits or (output and len(run.logs) > 1)):
         return _summary(before, run, None, [], {}, asked)
     if chosen:

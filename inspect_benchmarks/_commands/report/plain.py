@@ -32,14 +32,17 @@ def plain_of(leaderboards: Leaderboards) -> Plain:
     best = {entry for entries in leaderboards.values() for entry in _best(entries)}
     bold = "Bold marks the best score, and those that a paired test cannot tell from it. " if best else ""
     mixed = [short for title, short in short_titles(leaderboards).items() if _is_partly_reviewed(leaderboards[title])]
-    untested = f"No score is bold on {', '.join(mixed)}, where only some runs are reviewed. " if mixed else ""
+    untested = f"No score is bold on {', '.join(mixed)}, where labels correct only some scores. " if mixed else ""
     note = bold + untested + _settings(leaderboards)
     return Plain(list(leaderboards), by_name(leaderboards), best, note, _cautions(leaderboards))
 
 
 def _is_partly_reviewed(entries: Sequence[Entry]) -> bool:
     """The paired test is then of the judge's scores, and not of those that are shown."""
-    return len({entry.headline["basis"] for entry in entries if entry.is_ranked}) > 1
+    ranked = [entry for entry in entries if entry.is_ranked]
+    is_corrected = [entry.headline["basis"] == "reviewed" for entry in ranked]
+    has_labels = any(is_corrected) or any(attempt.is_overturned for entry in ranked for attempt in entry.attempts)
+    return len(ranked) > 1 and has_labels and not all(is_corrected)
 
 
 def _best(entries: Sequence[Entry]) -> list[Entry]:

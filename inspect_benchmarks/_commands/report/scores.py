@@ -163,8 +163,11 @@ def reviewers_json(attempts: Attempts) -> ReviewersJson | None:
         return None
     votes = ([vote for _, vote in sorted(attempt.review.votes.items())] for attempt in shared)
     pairs = [pair for own in votes for pair in itertools.combinations(own, 2)]
+    names = sorted({name for attempt in shared for name in attempt.review.votes})
+    if len(names) > 2:  # nobody is first or second then, which makes it Fleiss's kappa
+        pairs += [(second, first) for first, second in pairs]
     return {
-        "names": sorted({name for attempt in shared for name in attempt.review.votes}),
+        "names": names,
         "answers": len(shared),
         "agreement": sum(first == second for first, second in pairs) / len(pairs),
         "kappa": stats.cohens_kappa(pairs),

@@ -4,31 +4,22 @@ import getpass
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from ... import _outputs
-from ..._metrics import attempt as attempts
-from ..._metrics.attempt import Key, Label
+from ..._metrics.attempt import Key
 from ..._record.finding import run_in, runs_around
 from ..._record.logs import LogSource, read_header
 from ..._record.run import Run
-from ..._record.writing import header_of, new_log_path, record_lineage, write_run
-from ...scorers._outcome import now
-from ..json_types import ReviewedJson, ReviewJson
-from ..report.cautions import review_remarks, review_warnings
-from ..report.scores import reviewed_json, reviewers_json
+from ..json_types import ReviewJson
+from ..report.cautions import review_remarks
 from ..result import Result
 from ..tables import lines_text
 from . import sampling
 from .answers import Answers
-from .sheets import SheetRow, check_new_sheet, read_sheet, write_sheet
+from .recording import of_track, record
+from .sheets import check_new_sheet, write_sheet
 
 SAMPLE_SIZE = 100
-NOT_RANDOM = (
-    "no label is from a random sample, so these correct only their own answers. If the sheet was drawn at random, "
-    "give the log, --sample and --seed that drew it"
-)
-
 File = str | os.PathLike[str]
 
 
@@ -46,7 +37,7 @@ class Review(Result[ReviewJson]):
             f"{result['random']:,} drawn at random, {result['overturned']:,} against the verdict."
         )
         scores = [
-            _of(track, "; ".join(review_remarks(own, None)))
+            of_track(track, "; ".join(review_remarks(own, None)))
             for track, own in result["reviewed"].items()
             if own["labels"]
         ]
@@ -82,7 +73,8 @@ def review(
     sheets = [os.fspath(file) for file in ([labels] if isinstance(labels, str | os.PathLike) else labels or ())]
     if sheets:
         size = 0 if disputed else sample
-        return _record(path, dict(zip(_reviewers(reviewer, sheets), sheets, strict=True)), destination, size, seed)
+        files = dict(zip(_reviewers(reviewer, sheets), sheets, strict=True))
+        return Review(record(path, files, destination, size, seed))
     if destination is None:
         raise ValueError("Name the sheet to write, as in --output sheet.csv, or the one to read, with --labels.")
     return _draw(path, destination, None if disputed else sample or SAMPLE_SIZE, seed)
@@ -149,96 +141,3 @@ def _unsettled(answers: Answers) -> list[Key]:
     has_votes = any(attempt.votes or len(attempt.review.votes) > 1 for attempt in every)
     cause = "no split decision is left to label" if has_votes else "it was not graded by a panel, or by two reviewers"
     raise ValueError(f"There is nothing disputed in this log: {cause}. Use --sample.")
-
-
-class _Sheet(NamedTuple):
-    rows: dict[Key, SheetRow]
-    labelled: dict[Key, SheetRow]
-    random: set[Key]
-    passed_over: list[Key]
-    strata: dict[Key, str]  # of the answers that it was drawn from
-
-
-def _record(log: str, files: dict[str, str], output: str | None, size: int | None, seed: int) -> Review:
-    """`size` is that of the sample which the sheets were drawn as: 0 for none, or None to tell from their rows."""
-    destination = new_log_path(log, output, "reviewed")
-    runs = runs_around(log)
-    whole = runs[0]
-    answers = Answers(whole if size == 0 else run_in(log))
-    stages = list(answers.stages(beside=[own for run in runs for own in run.logs] if size != 0 else []))
-    sheets = {reviewer: _read(file, answers, stages, size, seed) for reviewer, file in files.items()}
-    _outputs.check_writable(destination)
-    header, earlier = header_of(answers.run), {attempt.key: attempt.review for attempt in whole.attempts}
-    for reviewer, sheet in sheets.items():
-        _apply(sheet, reviewer, answers, settles=size == 0)
-    labels = sum(len(sheet.labelled) for sheet in sheets.values())
-    random = sum(len(sheet.random) for sheet in sheets.values())
-    record_lineage(header, "reviews", reviewer=", ".join(sheets), seed=seed, labels=labels, random=random)
-    write_run(answers.run, header, destination)
-
-    for attempt in whole.attempts:
-        attempt.apply(attempt.review.joined(answers.attempts.get(attempt.key, attempt).review))
-    reviewed, reviewers = _reviewed(answers.run), reviewers_json(whole.attempts)
-    warnings = [_of(track, said) for track, own in reviewed.items() for said in review_warnings(own, None)]
-    rows = [(key, row) for sheet in sheets.values() for key, row in sheet.labelled.items()]
-    return Review(
-        {
-            "sheet": ", ".join(files.values()),
-            "rows": sum(len(sheet.rows) for sheet in sheets.values()),
-            "log": destination,
-            "labels": labels,
-            "random": random,
-            "overturned": sum(answers.attempts[key].verdict is (not row.correct) for key, row in rows),
-            "reviewed": reviewed,
-            "reviewers": reviewers,
-            "warnings": [*warnings, *review_warnings(None, reviewers), *_cautions(sheets, earlier, settles=size == 0)],
-        }
-    )
-
-
-def _reviewed(run: Run) -> dict[str, ReviewedJson]:
-    """By track, if any label is random."""
-    if not any(attempt.review.drawn for attempt in run.attempts):
-        return {}
-    tracks = run.tracks or {"": run.attempts}
-    return {track: reviewed_json(own, run.manifest.split_by) for track, own in tracks.items()}
-
-
-def _cautions(sheets: dict[str, _Sheet], earlier: dict[Key, attempts.Review], settles: bool) -> Iterator[str]:
-    rows = [(name, key, row) for name, sheet in sheets.items() for key, row in sheet.labelled.items()]
-    if not (settles or any(sheet.random for sheet in sheets.values())):
-        yield NOT_RANDOM
-    if count := sum(not row.checked for _, _, row in rows):
-        yield f"{count:,} labelled rows have no reply, so nothing shows that they are of this log"
-    if not settles and (count := sum(earlier[key].votes.get(name) is (not row.correct) for name, key, row in rows)):
-        advice = "If they are another person's, pass --reviewer"
-        yield f"{count:,} labels reverse earlier ones under the same name. {advice}"
-
-
-def _read(file: str, answers: Answers, stages: list[dict[Key, str]], size: int | None, seed: int) -> _Sheet:
-    with _outputs.as_local(file) as path:
-        rows = read_sheet(path, answers)
-    if not (labelled := {key: row for key, row in rows.items() if row.correct is not None}):
-        raise ValueError(f"{file} has no labels. Write yes or no under `correct`, and save it.")
-    disputed = [key for key, attempt in answers.attempts.items() if attempt.disputed]
-
-    def drawn_from(strata: dict[Key, str]) -> _Sheet:
-        order = answers.undrawn(seed, strata)
-        sample = sampling.sample_in(rows, order, disputed) if size is None else order[:size]
-        random = {key for key in labelled if answers.attempts[key].review.drawn} | set(labelled).intersection(sample)
-        return _Sheet(rows, labelled, random, sampling.passed_over(sample, labelled, seed), strata)
-
-    return max(map(drawn_from, stages), key=lambda sheet: (len(sheet.random), -len(sheet.passed_over)))
-
-
-def _apply(sheet: _Sheet, reviewer: str, answers: Answers, settles: bool) -> None:
-    strata, at = sheet.strata if sheet.random else {}, now()
-    for key, attempt in answers.attempts.items():
-        row, is_final = sheet.labelled.get(key), settles and attempt.review.is_contested
-        labels = (Label(at, reviewer, row.correct, is_final, row.note),) if row else ()
-        new = attempts.Review(strata.get(key), key in sheet.random, key in sheet.passed_over, labels)
-        attempt.apply(attempt.review.joined(new))
-
-
-def _of(track: str, text: str) -> str:
-    return f"{track}: {text}" if track else text

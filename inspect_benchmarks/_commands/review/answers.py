@@ -23,7 +23,7 @@ class Answers(Mapping[Key, Shown]):
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.attempts = {a.key: a for a in run.attempts if a.reason not in (SAMPLE_ERROR, NOT_SCORED, "excluded")}
+        self.attempts = {a.key: a for a in run.attempts if a.reason not in (SAMPLE_ERROR, NOT_SCORED)}
         self._last: tuple[Key, Shown] | None = None
         if not self.attempts:
             log = run.header.location
