@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 LOG_FORMAT = 3  # of our task metadata and score metadata; see docs/reference.md
 IMPORTED = "imported"  # the tag, and the metadata key, of a log whose replies were made elsewhere
-COMPLETES = "completes"  # within that metadata: the id of the log whose gaps this one fills
+JOINS = "joins"  # within that metadata: the ids of the earlier logs whose every reply this one has
 UNKNOWN = "unknown"  # there, the value of each setting of the protocol that only their maker knows
 UNLOGGED_COST = "unlogged_cost"  # the metadata key of what `run` has paid for calls that no answer in the log holds
 WRITTEN_BY = "written_by"  # and of the log format of the release that last ran a shard

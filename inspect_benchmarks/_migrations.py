@@ -90,6 +90,11 @@ def default_judge(metadata: Mapping[str, Any]) -> str | None:
     return FORMAT_1_JUDGE if metadata.get("log_format") == 1 and "grading" in metadata else judge
 
 
+def prices_calls(header: EvalLog) -> bool:
+    """Whether each call's price is in its usage. Formats 1 and 2 left that to the scorers."""
+    return bool((header.eval.metadata or {}).get("log_format", 0) > 2)
+
+
 def older_ending(store: Store) -> str | None:
     """Format 1 had a flag for the one limit at which a tool loop was given a last turn."""
     return "turn_limit" if store.get("inspect_benchmarks:out_of_turns") else None

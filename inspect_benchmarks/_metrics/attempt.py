@@ -191,6 +191,8 @@ Attempts = Sequence[Attempt]
 def known_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a score's metadata that `Attempt` takes."""
     known = {name: value for name, value in metadata.items() if name in _FROM_METADATA}
+    if known.get("grading") not in ("judge", "cascade", "rules"):  # Inspect's own scorers keep messages there
+        known.pop("grading", None)
     # A log's summaries put a remark in the place of a mapping that is too long.
     return {k: v for k, v in known.items() if not (k in ("votes", "tools", "judge_calls") and isinstance(v, str))}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from inspect_ai.log import EvalLog, list_eval_logs
 
-from .._manifest import COMPLETES, IMPORTED
+from .._manifest import IMPORTED, JOINS
 from ..scorers._judge import JudgeSpec
 from .exports import read_export
 from .folding import SHARD, fold, with_exported
@@ -131,8 +131,7 @@ def _links(header: EvalLog) -> set[str]:
     """A retry keeps the task id. A merged log's is made from its file name, which another run may have too."""
     spec = header.eval
     links = {spec.eval_id, *(step[key] for step in lineage(header) for key in ("from", "task") if step.get(key))}
-    if completed := metadata_of(header).get(IMPORTED, {}).get(COMPLETES):
-        links.add(completed)
+    links.update(metadata_of(header).get(IMPORTED, {}).get(JOINS, ()))
     if spec.shards:
         links |= {Path(entry.log).stem.rpartition("_")[2] for entry in spec.shards.ledger}
         return links | {header.location.removesuffix(".eval")}

@@ -179,6 +179,11 @@ class Log:
         return is_benchmark(self.header) and (added or self.names.outcome not in (None, f"{PACKAGE}/{OUTCOME}"))
 
     @property
+    def is_original(self) -> bool:
+        """Whether its verdicts are those of the command that began the run."""
+        return not (self.is_rescored or "regrades" in metadata_of(self.header))
+
+    @property
     def is_resumed_from_older(self) -> bool:
         """Whether an earlier version of the task began it."""
         return self.manifest.version not in (None, self.header.eval.task_version)
@@ -235,6 +240,9 @@ def _attempt(sample: EvalSampleSummary, header: EvalLog, names: ScoreNames, is_o
         has_cost=MODEL_COST in metadata,
         **known_fields(metadata),
     )
+    used = sample.model_usage.get(header.eval.model)
+    if is_own and used and not sample.scores and _migrations.prices_calls(header):
+        attempt.has_cost, attempt.model_cost = True, used.total_cost  # as under --no-score
     _count_tokens(attempt, sample, header.eval.model)
     _count_later_verdicts(attempt, sample)
     return attempt

@@ -101,13 +101,17 @@ def write_run(run: Run, header: EvalLog, destination: str, change: Change | None
         raise group.exceptions[0] from None
 
 
+def not_scored() -> Score:
+    return Score.unscored(reason=NOT_SCORED, metadata={"decided_by": None})
+
+
 def _take_verdict(sample: EvalSample, attempt: Attempt, source: ScoreNames, names: ScoreNames) -> list[ScoreEdit]:
     """Leave the scorer's own verdict in the sample, under the new log's names. Returns the edits that it had."""
     scores = dict(sample.scores or {})
     grade, outcome = scores.pop(source.grade or "", None), scores.pop(source.outcome or "", None)
     edits = grade.history[1:] if grade else []
     if grade and (attempt.unedited or (attempt.outcome, attempt.reason))[1] == NOT_SCORED:
-        grade = Score.unscored(reason=NOT_SCORED, metadata={"decided_by": None})
+        grade = not_scored()
     own = {names.grade: grade and unedited(grade), names.outcome: outcome}
     sample.scores = scores | {name: score for name, score in own.items() if name and score}
     return edits

@@ -9,8 +9,11 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from .._cost.meter import watch_sample
 from .._errors import without_surrogates
 from .._faults import Failure
+from .._hashing import digest
 from ..scorers._replies import NO_REPLY
 from .prompts import show_options
+
+REPLY_HASH = "reply_sha256"  # in a sample's metadata, by which the same reply is known again
 
 
 class Recorded(NamedTuple):
@@ -18,6 +21,10 @@ class Recorded(NamedTuple):
     stop: StopReason = "unknown"
     logprobs: dict[str, float | None] | None = None  # of each option's letter, where the reply is the likeliest
     order: tuple[int, ...] | None = None  # in which the options were shown, where the task has no one order
+
+    @property
+    def sha256(self) -> str:
+        return digest(self)[:16]
 
 
 @solver
@@ -30,6 +37,7 @@ def replay(recorded: Callable[[TaskState], Recorded | Failure]) -> Solver:
         if isinstance(reply, Failure):
             state.store.set(NO_REPLY, without_surrogates(str(reply)))
         else:
+            state.metadata[REPLY_HASH] = reply.sha256
             if reply.order:
                 show_options(state, reply.order)
             state.output = ModelOutput.from_content(state.model.name, without_surrogates(reply.text), reply.stop)

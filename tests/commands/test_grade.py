@@ -5,7 +5,9 @@ import json
 from pathlib import Path
 
 import pytest
-from inspect_ai.log import read_eval_log
+from inspect_ai import score
+from inspect_ai.log import read_eval_log, write_eval_log
+from inspect_ai.util import registry_create
 
 import inspect_benchmarks
 
@@ -19,6 +21,7 @@ from ..runs import (
     grade,
     grades,
     item,
+    marking,
     metrics,
     questions,
     reported,
@@ -280,6 +283,51 @@ def test_a_notebook_that_is_run_twice_buys_each_verdict_once_and_gets_the_same_s
     assert sorted(map(item, judged.chats("judge"))) == [0, 1, 2]
 
 
+@pytest.mark.parametrize(
+    ("before", "files", "accuracy", "runs"),
+    [
+        ([["a"], ["b"]], ["a", "b"], 0.75, 1),
+        ([["a", "b"]], ["second", "a", "b"], 3 / 8, 1),
+        ([["a", "b"]], ["a"], 0.5, 2),
+        ([["a", "b"]], ["a", "changed"], 0.5, 2),
+    ],
+)
+def test_a_reply_keeps_its_verdict_and_label_whatever_files_it_comes_with(judged, before, files, accuracy, runs):
+    replies = {"a": {0: 0, 1: 1}, "b": {2: 2, 3: 3}, "changed": {2: 2, 3: -1}, "second": dict.fromkeys(range(4), -1)}
+    for name, own in replies.items():
+        write_rows(f"{name}.jsonl", [{"id": f"q{n}", "response": f"Answer: {answer}"} for n, answer in own.items()])
+
+    def graded(names):
+        return imported("hle", *(f"{name}.jsonl" for name in names), *JUDGED, "--skip-missing")[1]
+
+    Path("labels.csv").write_text("id,correct\nq1,no\n")
+    first, *_ = map(graded, before)
+    assert cli("review", first["log"], "--labels", "labels.csv").exit_code == 0
+    assert graded(files)["run"]["accuracy"] == accuracy
+    prompts = [chat.prompt for chat in judged.chats("judge")]
+    assert len(prompts) == len(set(prompts)) and len(cli_json("report", "logs")["runs"]) == runs
+
+
+@pytest.mark.parametrize("option", ["--judge=", "-Tjudge_model="])
+def test_verdicts_that_a_regrade_has_bought_are_reused_for_that_judge_alone(judged, option):
+    judged.models["second"] = marking(False)
+    replies, second = predictions(q0=0, q1=1, q2=2, q3=3), "openai-api/lab/second"
+    cli("regrade", imported("hle", replies, *JUDGED)[1]["log"], "--judge", second)
+    assert imported("hle", replies, *ITEMS, option + second)[1]["run"]["accuracy"] == 0
+    assert imported("hle", replies, *JUDGED)[1]["run"]["accuracy"] == 1
+    assert [len(judged.chats(name)) for name in ("judge", "second")] == [4, 4]
+    assert sorted(run["accuracy"] for run in cli_json("report", "logs")["runs"]) == [0, 1]
+
+
+def test_verdicts_that_inspect_score_put_in_place_of_a_judges_are_not_taken_for_its_own(judged):
+    judged.models["second"] = marking(False)
+    replies = predictions(q0=0, q1=1, q2=2, q3=3)
+    log = read_eval_log(imported("hle", replies, *JUDGED)[1]["log"])
+    scorer = registry_create("scorer", "inspect_benchmarks/hle_answer", judge_model="openai-api/lab/second")
+    write_eval_log(score(log, scorer, action="append", model="none/none", display="none"), log.location)
+    assert imported("hle", replies, *JUDGED)[1]["run"]["accuracy"] == 1
+
+
 def test_the_same_replies_again_are_the_same_run_and_only_its_ungraded_ones_are_judged(judged):
     judged.models["judge"] = lambda chat: fail(400) if item(chat) == 3 else fair_judge(chat)
     replies = predictions(q0=0, q1=1, q2=2, q3=3)
@@ -306,4 +354,4 @@ def test_a_changed_reply_or_another_judge_makes_a_run_of_its_own(judged, replies
     imported("hle", predictions(q0=0), *JUDGED)
     imported("hle", predictions(**replies), *options)
     assert len(cli_json("report", "logs")["runs"]) == 2
-    assert len(judged.chats("judge") + judged.chats("second")) == 1 + len(replies)
+    assert len(judged.chats("judge") + judged.chats("second")) == 3

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 from inspect_ai.log import read_eval_log
+from inspect_ai.scorer import model_graded_qa
 
-from inspect_benchmarks import frontierscience, hle, mmlu
+from inspect_benchmarks import Benchmark, frontierscience, hle, mmlu
 
 from ..runs import (
     JUDGE,
@@ -77,6 +78,16 @@ def test_a_rules_run_becomes_a_judged_one(lab):
     new = read_eval_log(cli_json("regrade", log.location, "--judge", JUDGE)["log"])
     assert (metrics(new)["accuracy_all"], metrics(new)["research_mean_points"]) == (1, 9)
     assert "lower" not in f"{new.metadata} {new.tags} {new.eval.task_display_name}"
+
+
+def test_a_benchmark_with_one_of_inspects_own_judges(lab):
+    lab.models["judge"] = lambda chat: fail(400) if item(chat) == 1 else "GRADE: C"
+    own = Benchmark("own", 1)
+    first, second = (evaluate(own.task(own.load(questions(4)), scorer=model_graded_qa(model=JUDGE))) for _ in range(2))
+    lab.models["judge"] = "GRADE: C"
+    result = cli_json("regrade", first.location)
+    assert (result["regraded"], result["ungraded"], result["accuracy"]) == (1, 0, 1)
+    assert cli_json("compare", result["log"], second.location)["pairs"] == 3
 
 
 def test_a_run_made_with_no_score(lab):

@@ -19,8 +19,8 @@ import inspect_benchmarks
 from inspect_benchmarks import hle
 from inspect_benchmarks.report import regrade, report, review
 
-from ..money import billed, prices_file
-from ..runs import JUDGE, MODEL, cli, cli_json, evaluate, fair_judge, item, questions, reported, write_rows
+from ..money import a_dollar_a_thousand, billed, prices_file
+from ..runs import JUDGE, MODEL, cli, cli_json, evaluate, fair_judge, item, metrics, questions, reported, write_rows
 from ..servers import fail
 from ..world import JUDGES, World, is_right
 
@@ -124,6 +124,41 @@ def test_a_label_that_contradicts_an_earlier_edit_is_a_dispute_which_a_later_edi
     assert reported()["accuracy"] == pytest.approx(5 / 12) and "reviewers" not in reported()
     review(log, labels="sheet.csv", reviewer="first")
     assert reported()["accuracy"] == pytest.approx(5 / 12)
+
+
+@pytest.mark.parametrize("scored_by", ["inspect score", "regrade", "run"])
+def test_a_run_with_no_score_is_graded_later_and_grows_and_each_dollar_counts_once(world, scored_by):
+    a_dollar_a_thousand(JUDGE)
+    command = [*RUN, *prices_file(MODEL, JUDGE)]
+    assert cli(*command, "--limit=8", *(["--no-score"] * (scored_by != "run"))).exit_code == 0
+    if scored_by == "inspect score":
+        score_in_place("logs/nightly.eval", "append")
+    elif scored_by == "regrade":
+        regrade("logs/nightly.eval")
+    assert [reported()[key] for key in ("model_cost", "judge_cost")] == pytest.approx([8, 0.8], abs=0.03)
+    assert cli(*command, "--no-score").exit_code == 0 and len(world.verdicts) == 8
+    assert "4 answers are ungraded" in cli(*command).stderr and regrade("logs/nightly.eval").regraded == 4
+    assert [reported()[key] for key in ("accuracy", "model_cost")] == pytest.approx([7 / 12, 12])
+    assert set((world.answers + world.verdicts).values()) == {1}
+
+
+def test_a_pilot_with_no_score_keeps_its_answers_in_a_run_that_is_scored(world):
+    task_args = {"dataset_name": "questions.jsonl", "judge_model": JUDGE}
+    inspect_benchmarks.run("hle", model=MODEL, task_args=task_args, name="nightly", workers=1, limit=8, score=False)
+    assert not world.verdicts and "8 answers are ungraded" in cli(*RUN).stderr
+    assert metrics(read_eval_log("logs/nightly.eval"))["ungraded"] == pytest.approx(8 / 12)
+    assert regrade("logs/nightly.eval").accuracy == 7 / 12 and set((world.answers + world.verdicts).values()) == {1}
+
+
+def test_answers_from_a_run_of_other_questions_bring_their_later_verdicts_and_labels(world):
+    world.failing["judge"] = {2}
+    (first,) = cli_json(*RUN[:-1], "--sample-id=q1,q2")["logs"]
+    world.heal()
+    review(regrade(first).log, labels=labelled("sheet.csv", [], [1]))
+    cli(*RUN[:-1], "--sample-id=q3,q4,q5")
+    whole = cli_json(*RUN[:-1])
+    assert (whole["problems"], whole["runs"][0]["accuracy"], whole["runs"][0]["labels"]) == ([], 0.5, ["edited"])
+    assert set((world.answers + world.verdicts).values()) == {1}
 
 
 def test_an_edit_that_was_a_slip_is_corrected_by_the_next(world):

@@ -68,7 +68,8 @@ def lines(pair: PairJson) -> Iterator[str]:
     worst = f", or {pair['p_adjusted']:.4g} if the ungraded attempts go against it"
     yield f"p = {pair['p_value']:.4g}" + (worst if pair["p_adjusted"] != pair["p_value"] else "")
     yield from (f"In {note}" for note in _points_notes(pair))
-    yield f"A has {pair['wins']:,} wins, {pair['losses']:,} losses and {pair['ties']:,} ties"
+    whose = ", by the judge's verdicts" if pair["reviewed"] or pair["labels_left_out"] else ""
+    yield f"A has {pair['wins']:,} wins, {pair['losses']:,} losses and {pair['ties']:,} ties{whose}"
     yield f"Left out: {pair['unpaired']:,} unpaired and {pair['ungraded']:,} ungraded questions"
     gaps = [gap for gap in pair["subject_gaps"] if gap["difference"] and 1 < gap["pairs"] < pair["pairs"]][:GAPS_SHOWN]
     if gaps:

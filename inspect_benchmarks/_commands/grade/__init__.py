@@ -22,7 +22,7 @@ from ..replaying import Replay, Replies
 from ..report import Report
 from ..result import Result
 from ..tables import some_ids
-from .completing import complete, earlier_run, grading_hash, replies_hash
+from .completing import complete, earlier_runs, hashes_of
 from .files import read_records, reply_files
 from .joining import MISSING, join, name_of
 
@@ -87,8 +87,7 @@ def grade(
         "by_logprob": any(isinstance(reply, Recorded) and reply.logprobs for reply in attempts.values()),
         "unknown": len(joined.unknown),
         "skipped": len(every) - len(attempts),
-        "grading_sha256": grading_hash(task, model, judge),
-        "replies_sha256": replies_hash(attempts, attempts),
+        **hashes_of(task, model, judge),
     }
     task_with(
         task,
@@ -98,7 +97,7 @@ def grade(
         tags=[*(task.tags or []), IMPORTED],
     )
     replay = Replay(os.fspath(log_dir), max_connections)
-    if earlier := earlier_run(replay.log_dir, str(origin["grading_sha256"]), attempts):
+    if earlier := earlier_runs(task, judge, replay.log_dir):
         log = complete(earlier, replay, task, attempts, model, judge)
     else:
         log = replay.run(task, attempts, model, judge).location

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 PLAN_FORMAT = 3  # raise it with any release that changes what a task records, and allow for the older in `_migrations`
 GATE_FILE = "gate.json"  # its rule, which is written at each start
-_MAY_CHANGE = ("questions", "sample_shuffle", "epochs", TITLE, f"-T {TITLE}")
+_MAY_CHANGE = ("questions", "sample_shuffle", "epochs", "no_score", TITLE, f"-T {TITLE}")
 
 Selection = range | list[str]  # positions in the dataset, or sample ids
 
@@ -80,8 +80,11 @@ class Identity(NamedTuple):
 
     @property
     def keys(self) -> str:
-        """A hash of which variables hold its keys. They may change, but Inspect merges only shards that agree."""
-        return digest({name: hashed for name, hashed in self.settings.items() if self.keyless.get(name) != hashed})
+        """A hash of which variables hold its keys, and of whether it is scored.
+
+        They may change, but Inspect merges only shards that agree.
+        """
+        return digest({k: v for k, v in self.settings.items() if k == "no_score" or self.keyless.get(k) != v})
 
     def matches(self, log: Path) -> bool:
         """Whether this is the run that an earlier release planned under that log's name."""

@@ -1,9 +1,12 @@
 """Let a run grow: cut its shards anew, and hand each the answers that it need not buy again."""
 
 import contextlib
+import functools
+import itertools
 import os
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,11 +18,12 @@ from ..._data.cache import write_atomically
 from ..._hashing import digest
 from ..._inspect import SentBatches, logged_scorers, score_names
 from ..._manifest import UNLOGGED_COST, WRITTEN_BY
-from ..._metrics.attempt import Attempt, Key
-from ..._record.finding import find_runs
+from ..._metrics.attempt import Attempt, Review
+from ..._record.finding import find_runs, runs_around
 from ..._record.folding import without_verdict
 from ..._record.run import Run
-from ..._record.writing import write_run
+from ..._record.writing import not_scored, write_run
+from ...scorers._outcome import outcome_score
 from ...scorers._policy import SAMPLE_ERROR
 from .plan import Plan
 from .process import recover
@@ -34,7 +38,9 @@ def grow(plan: Plan) -> list[Attempt]:
         for shard in plan.shards:
             stack.enter_context(locked(shard))
             recover(header.location if (header := latest_log(shard)) else None)
-        own, others = _run_at(plan.log, plan), [run for log in plan.folder.siblings for run in _run_at(log, plan)]
+        # What lies beside its own log is folded in anyway, as that is of the same run.
+        own = _as_planned(_runs_at(plan.log), plan)
+        others = [run for log in plan.folder.siblings for run in _as_planned(_runs_at(log, with_derived=True), plan)]
         attempts = _attempts_for(plan, [*own, *others])
         if not plan.folder.is_growing and _answers(attempts) == _answers(_attempts_for(plan, own)):
             return []
@@ -45,30 +51,42 @@ def grow(plan: Plan) -> list[Attempt]:
             for shard, ids in zip(plan.shards, plan.parts, strict=True):
                 wanted = set(ids)
                 part = replace(earlier[0], attempts=[attempt for attempt in attempts if attempt.id in wanted])
-                _seed(shard, part, _header(part, plan, ids))
+                _seed(shard, part, _header(part, plan, ids), plan.unscored)
         plan.folder.save(growing=False)
     time.sleep(1)  # a shard's logs are ordered by the second in their names
     return _answers(attempts)
 
 
-def _run_at(log: Path, plan: Plan) -> list[Run]:
-    """The run under that name, if any. Of one that `inspect score` has given another scorer, only the answers."""
-    runs, _ = find_runs(place for place in (log, log.with_suffix(".shards")) if place.exists())
+def _runs_at(log: Path, with_derived: bool = False) -> list[Run]:
+    if with_derived and log.exists():
+        return runs_around(log)
+    return find_runs(place for place in (log, log.with_suffix(".shards")) if place.exists())[0]
+
+
+def _as_planned(runs: list[Run], plan: Plan) -> list[Run]:
+    """Of one record's runs, the one with the plan's grader. If `inspect score` has replaced that, only the answers."""
     arguments = digest(logged_scorers(plan.task)[0].options)
     for run in runs:
-        if run.has_own_grade and (not run.log.is_rescored or digest(run.log.names.arguments) == arguments):
+        if run.has_own_grade and any(log.is_original or digest(log.names.arguments) == arguments for log in run.logs):
             return [run]
     return [replace(run, attempts=list(map(without_verdict, run.attempts))) for run in runs[:1]]
 
 
 def _attempts_for(plan: Plan, runs: Sequence[Run]) -> list[Attempt]:
-    """Of each question and epoch in the plan, the first attempt that got a reply."""
-    wanted, found = set(plan.ids), dict[Key, Attempt]()
+    """Of each question and epoch in the plan, the first answer, with any verdict and labels that a run has for it."""
+    wanted, copies = set(plan.ids), defaultdict(list)
     for attempt in (attempt for run in runs for attempt in run.attempts):
-        is_better = attempt.key not in found or found[attempt.key].reason == SAMPLE_ERROR
-        if attempt.id in wanted and attempt.epoch <= plan.folder.extent.epochs and is_better:
-            found[attempt.key] = attempt
-    return list(found.values())
+        if attempt.id in wanted and attempt.epoch <= plan.folder.extent.epochs:
+            copies[attempt.key].append(attempt)
+    return list(map(_first_answer, copies.values()))
+
+
+def _first_answer(attempts: list[Attempt]) -> Attempt:
+    first = min(attempts, key=lambda attempt: attempt.reason == SAMPLE_ERROR)
+    copies = [attempt for attempt in attempts if attempt.uuid == first.uuid]
+    answer = replace(min(copies, key=lambda attempt: attempt.verdict is None))
+    answer.apply(functools.reduce(Review.joined, (attempt.review for attempt in copies)))
+    return answer
 
 
 def _answers(attempts: Sequence[Attempt]) -> list[Attempt]:
@@ -99,19 +117,27 @@ def _header(run: Run, plan: Plan, ids: list[str]) -> EvalLog:
     spec.eval_id, spec.task_id, spec.shards = uuid.uuid4().hex, uuid.uuid4().hex[:22], None
     spec.scorers = logged_scorers(plan.task)
     spec.dataset.sample_ids, spec.config.epochs = [*ids], plan.folder.extent.epochs
-    spec.metadata = {k: v for k, v in (spec.metadata or {}).items() if k not in (WRITTEN_BY, UNLOGGED_COST)}
+    dropped = (WRITTEN_BY, UNLOGGED_COST, "regrades", "reviews")
+    spec.metadata = {key: value for key, value in (spec.metadata or {}).items() if key not in dropped}
     return header
 
 
-def _seed(shard: Shard, run: Run, header: EvalLog) -> None:
-    """Write the shard's newest log, which is what it resumes from. Only the task's own scores can be merged."""
+def _seed(shard: Shard, run: Run, header: EvalLog, unscored: bool) -> None:
+    """Write the shard's newest log, which is what it resumes from."""
     name = f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S}-00-00_reused_{header.eval.task_id}.eval"
+    grade, outcome, *others = score_names(header.eval)
 
-    async def drop_other_scores(sample: EvalSample, attempt: Attempt) -> Attempt:
-        sample.scores = {key: score for key, score in (sample.scores or {}).items() if key in score_names(header.eval)}
+    async def fit_to_merge(sample: EvalSample, attempt: Attempt) -> Attempt:
+        """Inspect merges only samples that all have the task's own scores, or that were none of them scored."""
+        if unscored:
+            sample.scores = {}
+            sample.events = list(itertools.takewhile(lambda e: getattr(e, "name", None) != "scorers", sample.events))
+        elif not sample.error:
+            scores = {grade: not_scored(), outcome: outcome_score(None, "", {"epoch": sample.epoch})}
+            sample.scores = scores | {k: v for k, v in (sample.scores or {}).items() if k in (*scores, *others)}
         return attempt
 
-    write_run(run, header, str(shard.notes / name), drop_other_scores)
+    write_run(run, header, str(shard.notes / name), fit_to_merge)
     shard.logs.mkdir(parents=True, exist_ok=True)
     os.replace(shard.notes / name, shard.logs / name)
 

@@ -55,11 +55,15 @@ def merge(plan: Plan, shards: Sequence[EvalLog], complete: bool) -> Run | None:
 
 
 def _keep_changes(plan: Plan) -> None:
-    """A merge writes the log anew, so one that `edit_score` or `inspect score` has changed is first copied."""
+    """A merge writes the log anew, so one with verdicts or labels that the shards may lack is first copied.
+
+    Those come from `edit_score` and `inspect score`, or from an earlier start if this one is under --no-score.
+    """
     header = read_header(plan.log)
     attempts = [attempt for run in find_runs([plan.log])[0] for attempt in run.attempts]
     scorers = [scorer.name for scorer in header.eval.scorers or []]
-    if scorers == [scorer.name for scorer in logged_scorers(plan.task)] and not any(a.is_edited for a in attempts):
+    is_rescored = scorers != [scorer.name for scorer in logged_scorers(plan.task)]
+    if not (is_rescored or any(attempt.is_edited or (plan.unscored and attempt.is_graded) for attempt in attempts)):
         return
     changes = digest([scorers, [(attempt.graded_at, attempt.review.labels) for attempt in attempts]])
     copy, scratch = plan.log.with_stem(f"{plan.log.stem}-edited-{changes[:6]}"), plan.folder.notes / plan.log.name

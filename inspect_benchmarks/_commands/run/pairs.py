@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..._arguments import unknown
 from ..._hashing import digest
-from ..._inspect import load_task_file, task_parameters
+from ..._inspect import command, load_task_file, task_parameters
 from ..._manifest import RUN_NAME
 from ..loading import read_arguments, task_spec
 from .experiment import MAPPINGS, Experiment, TaskOptions, Variant
@@ -181,6 +181,8 @@ def words_for(name: str, value: object) -> list[str]:
         spelled = {key: item if isinstance(item, str) else json.dumps(item, default=str) for key, item in value.items()}
         return [word for key, item in spelled.items() for word in (flag, f"{key}={item}")]
     flag = f"--{name.replace('_', '-')}"
+    if value is False and any(f"--no-{flag[2:]}" in own.opts + own.secondary_opts for own in command("eval").params):
+        return [f"--no-{flag[2:]}"]
     if value is None or isinstance(value, bool):
         return [flag] if value else []
     if isinstance(value, list | tuple):
