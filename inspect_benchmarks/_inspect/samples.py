@@ -12,7 +12,7 @@ from inspect_ai.tool import Tool
 from .._errors import RunStopped
 from .._faults import Failure
 from .._keys import masked
-from .errors import error_kinds, logged_failure, wraps_request
+from .errors import error_kinds, logged_failure, was_cancelled, wraps_request
 
 
 class History(NamedTuple):
@@ -20,7 +20,7 @@ class History(NamedTuple):
     other_calls: list[ModelEvent]
     latest_calls: list[ModelEvent]  # those of the others that the running scorers have made
     notes: list[InfoEvent]
-    error: Failure | None  # what ended the solvers, if anything did
+    error: Failure | None  # what ended the solvers, or an interrupt, after which a resumed run does the sample again
     limit: str | None
 
 
@@ -41,7 +41,7 @@ def history(state: TaskState) -> History:
             (other_calls if scoring or event.model != model or event.role == "grader" else calls).append(event)
         elif isinstance(event, InfoEvent):
             notes.append(event)
-        elif isinstance(event, ErrorEvent) and not scoring:
+        elif isinstance(event, ErrorEvent) and (not scoring or was_cancelled(event.error.message)):
             error = _sample_failure(event.error.message, calls)
         elif isinstance(event, SampleLimitEvent) and not scoring:
             limit = f"{event.type}_limit"

@@ -43,7 +43,8 @@ class Spending(NamedTuple):
 def spending_of(log: Log, latest: Log, attempts: Attempts) -> Spending:
     tokens, judge_tokens = _tokens(log.header, attempts)
     if IMPORTED in metadata_of(log.header):  # only the judge was called
-        return Spending(None, total(attempt.judge_cost for attempt in attempts), None, judge_tokens)
+        costs = (a.judge_cost if a.has_cost or not a.judge_tokens else None for a in attempts)
+        return Spending(None, total(costs), None, judge_tokens)
     model, judge = _recorded_costs(log, latest, attempts)
     answered = [attempt for attempt in attempts if attempt.reason != SAMPLE_ERROR]
     if any(attempt.has_cost for attempt in attempts) and all(attempt.has_cost for attempt in answered):

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,6 +20,7 @@ from inspect_ai.scorer import Score
 
 from .. import _migrations, _outputs
 from .._cost.prices import JUDGE_CALLS, MODEL_COST, prompt_tokens, total
+from .._hashing import digest
 from .._inspect import PACKAGE, score_names, was_cancelled
 from .._manifest import LOG_FORMAT, Manifest
 from .._metrics.attempt import REVIEW, Attempt, Key, Label, Review, known_fields, question_text
@@ -178,10 +180,14 @@ class Log:
         added = self.names.grade in score_names(self.header.eval)[2:] and not self.names.outcome_is_current
         return is_benchmark(self.header) and (added or self.names.outcome not in (None, f"{PACKAGE}/{OUTCOME}"))
 
-    @property
-    def is_original(self) -> bool:
-        """Whether its verdicts are those of the command that began the run."""
-        return not (self.is_rescored or "regrades" in metadata_of(self.header))
+    def is_original(self, scorers: Sequence[Any]) -> bool:
+        """Whether its verdicts are still those of its task, which has these scorers."""
+        names = [[scorer.name for scorer in own] for own in (self.header.eval.scorers or [], scorers)]
+        return names[0] == names[1] and "regrades" not in metadata_of(self.header)
+
+    def is_graded_by(self, scorer: str, arguments: dict[str, Any]) -> bool:
+        is_same_scorer = scorer_of(self.names.scorer or "") == scorer_of(scorer)
+        return is_same_scorer and digest(self.names.arguments) == digest(arguments)
 
     @property
     def is_resumed_from_older(self) -> bool:

@@ -319,12 +319,14 @@ def test_verdicts_that_a_regrade_has_bought_are_reused_for_that_judge_alone(judg
     assert sorted(run["accuracy"] for run in cli_json("report", "logs")["runs"]) == [0, 1]
 
 
-def test_verdicts_that_inspect_score_put_in_place_of_a_judges_are_not_taken_for_its_own(judged):
+@pytest.mark.parametrize("action", ["append", "overwrite"])
+def test_verdicts_that_inspect_score_put_in_place_of_a_judges_are_not_taken_for_its_own(judged, action):
     judged.models["second"] = marking(False)
     replies = predictions(q0=0, q1=1, q2=2, q3=3)
     log = read_eval_log(imported("hle", replies, *JUDGED)[1]["log"])
     scorer = registry_create("scorer", "inspect_benchmarks/hle_answer", judge_model="openai-api/lab/second")
-    write_eval_log(score(log, scorer, action="append", model="none/none", display="none"), log.location)
+    write_eval_log(score(log, scorer, action=action, model="none/none", display="none"), log.location)
+    assert (reported()["accuracy"], reported()["judge_cost"]) == (0, None)
     assert imported("hle", replies, *JUDGED)[1]["run"]["accuracy"] == 1
 
 

@@ -258,6 +258,25 @@ def test_an_answer_whose_verdict_was_interrupted_is_not_bought_again_and_every_d
     assert [reported()[key] for key in ("model_cost", "judge_cost", "tokens")] == pytest.approx([12, 1.23, 12 * 1010])
 
 
+def test_inspect_score_buys_no_verdict_for_an_answer_that_a_resumed_run_will_grade(world):
+    interrupted(world, 6, *RUN, *prices_file(MODEL, JUDGE))
+    a_dollar_a_thousand(JUDGE)
+    score_in_place("logs/nightly.eval", "overwrite")
+    assert (len(world.answers), len(world.verdicts), reported()["model_cost"]) == (3, 2, pytest.approx(3))
+
+
+def test_a_task_whose_scorer_was_replaced_grows_with_its_verdicts(world):
+    Path("own.py").write_text(
+        "from inspect_ai import task, task_with\nfrom inspect_ai.scorer import match\nimport inspect_benchmarks\n"
+        "@task\ndef own():\n"
+        "    return task_with(inspect_benchmarks.hle('questions.jsonl', grading='rules'), scorer=match())\n"
+    )
+    for limit in (8, 12):
+        (run,) = cli_json("run", "own.py", "--model", MODEL, "--workers=1", f"--limit={limit}")["runs"]
+        assert (run["attempts"], run["ungraded"]) == (limit, 0)
+    assert set(world.answers.values()) == {1} and len(list(Path("logs").glob("*.eval"))) == 1
+
+
 def test_the_shards_of_a_killed_run_are_one_run_with_all_their_tokens(world):
     world.failing["model"] = {11}
     cli(*RUN[:-3], "--name=nightly")

@@ -36,18 +36,18 @@ def hashes_of(task: Task, model: str, judge: str | None) -> dict[str, str]:
 def earlier_runs(task: Task, judge: str | None, log_dir: str) -> list[Run]:
     """Those in the folder of the same model and data, with the same grader, whether `grade` or `regrade` brought it."""
     assert task.metadata
-    origin, arguments = task.metadata[IMPORTED], logged_scorers(task)[0].options
-    arguments = arguments | {"judge_model": judge} if judge else arguments
+    origin, scorers = task.metadata[IMPORTED], logged_scorers(task)
+    arguments = scorers[0].options | ({"judge_model": judge} if judge else {})
 
     def is_graded_alike(log: Log) -> bool:
-        if log.is_original:
+        if log.is_original(scorers):
             return bool(metadata_of(log.header)[IMPORTED]["grading_sha256"] == origin["grading_sha256"])
         is_by_role = not arguments.get("judge_model") and any(attempt.judge for attempt in log.attempts)
-        return digest(log.names.arguments) == digest(arguments) and not is_by_role  # which may have been any model
+        return log.is_graded_by(scorers[0].name, arguments) and not is_by_role  # which may have been any model
 
     headers = headers_in((file.name for file in list_eval_logs(log_dir, recursive=False)), [])
     same = [h for h in headers if metadata_of(h).get(IMPORTED, {}).get("source_sha256") == origin["source_sha256"]]
-    return [run for run in find_runs(same)[0] if run.has_own_grade and any(map(is_graded_alike, run.logs))]
+    return [run for run in find_runs(same)[0] if any(map(is_graded_alike, run.logs))]
 
 
 def complete(earlier: list[Run], replay: Replay, task: Task, replies: Replies, model: str, judge: str | None) -> str:

@@ -15,12 +15,12 @@ from pathlib import Path
 from inspect_ai.log import EvalLog, EvalSample
 
 from ..._data.cache import write_atomically
-from ..._hashing import digest
 from ..._inspect import SentBatches, logged_scorers, score_names
 from ..._manifest import UNLOGGED_COST, WRITTEN_BY
 from ..._metrics.attempt import Attempt, Review
 from ..._record.finding import find_runs, runs_around
 from ..._record.folding import without_verdict
+from ..._record.logs import ScoreNames
 from ..._record.run import Run
 from ..._record.writing import not_scored, write_run
 from ...scorers._outcome import outcome_score
@@ -65,9 +65,9 @@ def _runs_at(log: Path, with_derived: bool = False) -> list[Run]:
 
 def _as_planned(runs: list[Run], plan: Plan) -> list[Run]:
     """Of one record's runs, the one with the plan's grader. If `inspect score` has replaced that, only the answers."""
-    arguments = digest(logged_scorers(plan.task)[0].options)
+    scorers = logged_scorers(plan.task)
     for run in runs:
-        if run.has_own_grade and any(log.is_original or digest(log.names.arguments) == arguments for log in run.logs):
+        if any(log.is_original(scorers) or log.is_graded_by(scorers[0].name, scorers[0].options) for log in run.logs):
             return [run]
     return [replace(run, attempts=list(map(without_verdict, run.attempts))) for run in runs[:1]]
 
@@ -125,7 +125,7 @@ def _header(run: Run, plan: Plan, ids: list[str]) -> EvalLog:
 def _seed(shard: Shard, run: Run, header: EvalLog, unscored: bool) -> None:
     """Write the shard's newest log, which is what it resumes from."""
     name = f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S}-00-00_reused_{header.eval.task_id}.eval"
-    grade, outcome, *others = score_names(header.eval)
+    names = ScoreNames.of(header)
 
     async def fit_to_merge(sample: EvalSample, attempt: Attempt) -> Attempt:
         """Inspect merges only samples that all have the task's own scores, or that were none of them scored."""
@@ -133,8 +133,9 @@ def _seed(shard: Shard, run: Run, header: EvalLog, unscored: bool) -> None:
             sample.scores = {}
             sample.events = list(itertools.takewhile(lambda e: getattr(e, "name", None) != "scorers", sample.events))
         elif not sample.error:
-            scores = {grade: not_scored(), outcome: outcome_score(None, "", {"epoch": sample.epoch})}
-            sample.scores = scores | {k: v for k, v in (sample.scores or {}).items() if k in (*scores, *others)}
+            blank = {names.grade: not_scored(), names.outcome: outcome_score(None, "", {"epoch": sample.epoch})}
+            scores = blank | dict(sample.scores or {})
+            sample.scores = {key: scores[key] for key in score_names(header.eval) if key in scores}
         return attempt
 
     write_run(run, header, str(shard.notes / name), fit_to_merge)
