@@ -153,7 +153,9 @@ class User(RuleBasedStateMachine):
     def edit_score(self, position):
         """The user reads a log, and corrects the verdict that its judge got wrong."""
         log = read_eval_log(self.log(position))
-        name = ScoreNames.of(log).grade
+        name, tasks = ScoreNames.of(log).grade, [read_eval_log(own, True).eval.task_id for own in self.logs()]
+        if not self.by_run and tasks.count(log.eval.task_id) > 1:
+            return  # `eval-set` will delete all but one of a task's retries
         for sample in (sample for sample in log.samples if name in (sample.scores or {})):
             question = int(sample.id[1:])
             if question < 2 and sample.scores[name].value == "CI"[is_right(question)]:
