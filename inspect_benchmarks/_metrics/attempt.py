@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 from inspect_ai.model import ChatMessage
@@ -184,17 +185,23 @@ class Attempt:
 
 _NAMES = [own.name for own in fields(Attempt)]
 _FROM_METADATA = frozenset(_NAMES[_NAMES.index("judge") :])
+_FROM_GRADE: dict[str, type] = {"confidence": Real, "points": Real, "votes": dict, "disputed": bool}
+_FROM_GRADE |= dict.fromkeys(("judge", "grading", "decided_by", "read_by"), str)
 
 Attempts = Sequence[Attempt]
 
 
-def known_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    """The part of a score's metadata that `Attempt` takes."""
+def grade_fields(metadata: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The part of a grade's metadata that `Attempt` takes. Anyone's scorer may use these names for other things."""
+    own = {name: value for name, value in (metadata or {}).items() if isinstance(value, _FROM_GRADE.get(name, ()))}
+    return {name: value for name, value in own.items() if name != "grading" or value in ("judge", "cascade", "rules")}
+
+
+def outcome_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """Likewise, for the outcome."""
     known = {name: value for name, value in metadata.items() if name in _FROM_METADATA}
-    if known.get("grading") not in ("judge", "cascade", "rules"):  # Inspect's own scorers keep messages there
-        known.pop("grading", None)
     # A log's summaries put a remark in the place of a mapping that is too long.
-    return {k: v for k, v in known.items() if not (k in ("votes", "tools", "judge_calls") and isinstance(v, str))}
+    return {k: v for k, v in known.items() if not (k in ("tools", "judge_calls") and isinstance(v, str))}
 
 
 def question_text(given: str | list[ChatMessage]) -> str:

@@ -163,6 +163,13 @@ def _judge_cost(copies: list[Attempt]) -> float | None:
     return None if None in sums else max(filter(None, sums), default=0.0)
 
 
+def joined(copies: Sequence[Attempt]) -> Attempt:
+    """One answer that several runs of one grader hold: the first copy that has a verdict, with everyone's labels."""
+    attempt = replace(min(copies, key=lambda copy: copy.verdict is None))
+    attempt.apply(functools.reduce(Review.joined, (copy.review for copy in copies)))
+    return attempt
+
+
 def without_verdict(answer: Attempt) -> Attempt:
     """An answer as it stands for a grader that has not seen it."""
     reason = SAMPLE_ERROR if answer.reason == SAMPLE_ERROR else NOT_SCORED

@@ -23,7 +23,7 @@ from .._cost.prices import JUDGE_CALLS, MODEL_COST, prompt_tokens, total
 from .._hashing import digest
 from .._inspect import PACKAGE, score_names, was_cancelled
 from .._manifest import LOG_FORMAT, Manifest
-from .._metrics.attempt import REVIEW, Attempt, Key, Label, Review, known_fields, question_text
+from .._metrics.attempt import REVIEW, Attempt, Key, Label, Review, grade_fields, outcome_fields, question_text
 from ..scorers._judge import ROLE
 from ..scorers._policy import OUTCOME, SAMPLE_ERROR, grade_name, is_from, outcome_of, right_or_wrong, scorer_of
 
@@ -230,7 +230,8 @@ def read_grades(log: str, keys: list[Key]) -> list[EvalSample]:
 def _attempt(sample: EvalSampleSummary, header: EvalLog, names: ScoreNames, is_own: bool) -> Attempt:
     grade = names.grade_of(sample)
     outcome, reason = outcome_of(grade), grade.reason if grade else SAMPLE_ERROR if sample.error else NOT_SCORED
-    metadata = names.outcome_metadata(sample) | ((grade.metadata if grade else None) or {}) if is_own else {}
+    given = grade.metadata if grade else None
+    fields = outcome_fields(names.outcome_metadata(sample)) | grade_fields(given) if is_own else {}
     attempt = Attempt(
         str(sample.id),
         sample.epoch,
@@ -243,8 +244,8 @@ def _attempt(sample: EvalSampleSummary, header: EvalLog, names: ScoreNames, is_o
         uuid=sample.uuid or "",
         log=header.location,
         finished_at=sample.completed_at or "",
-        has_cost=MODEL_COST in metadata,
-        **known_fields(metadata),
+        has_cost=MODEL_COST in fields,
+        **fields,
     )
     used = sample.model_usage.get(header.eval.model)
     if is_own and used and not sample.scores and _migrations.prices_calls(header):

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -20,7 +20,7 @@ from .._metrics.headline import score_of
 from .._outputs import exists
 from ..scorers._outcome import now, outcome_score
 from ..scorers._policy import outcome_of
-from .logs import FROM_REVIEW, NOT_SCORED, ScoreNames, metadata_of, read_header, review_in, unedited
+from .logs import FROM_REVIEW, NOT_SCORED, Log, ScoreNames, metadata_of, read_header, review_in, unedited
 from .run import Run
 
 MESSAGES_AT_ONCE = 400  # in the samples that are being changed, so that long ones go a few at a time
@@ -50,16 +50,18 @@ def header_of(run: Run) -> EvalLog:
     return header
 
 
-def record_lineage(header: EvalLog, steps: str, **details: Any) -> None:
+def record_lineage(header: EvalLog, steps: str, beside: Iterable[Log], **details: Any) -> None:
     """Add a log's ids to its `regrades` or `reviews`, and make it a log that `eval-set` leaves alone.
 
-    That deletes logs which share an id, and goes on from the one that started last, which it then deletes too.
+    That deletes logs which share an id, and goes on from the one that started last, which it then deletes too. So
+    this one starts just before the run's other logs.
     """
     spec, metadata = header.eval, header.eval.metadata or {}
     step = {"from": spec.eval_id, "task": None if spec.shards else spec.task_id, "at": now()}
     spec.metadata = metadata | {steps: [*metadata.get(steps, []), step | details]}
     spec.eval_id, spec.task_id = uuid.uuid4().hex, uuid.uuid4().hex[:22]
-    started = datetime.fromisoformat(header.stats.started_at or spec.created)
+    headers = (header, *(log.header for log in beside))
+    started = min(datetime.fromisoformat(own.stats.started_at or own.eval.created) for own in headers)
     header.stats.started_at = (started - timedelta(microseconds=1)).isoformat()
 
 

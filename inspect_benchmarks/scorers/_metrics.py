@@ -11,7 +11,7 @@ from inspect_ai.scorer import Metric, SampleScore, Value, accuracy, metric, stde
 
 from .. import _stats as stats
 from .._metrics import others
-from .._metrics.attempt import Attempt, Review, grouped, known_fields
+from .._metrics.attempt import Attempt, Review, grouped, outcome_fields
 from .._metrics.headline import score_of
 
 MACRO = "macro"  # in a sample's store and its score's metadata: the key to average over, and how many groups it has
@@ -128,7 +128,7 @@ def _attempts(scores: list[SampleScore]) -> list[Attempt]:
         metadata, groups = score.score.metadata or {}, score.sample_metadata or {}
         outcome, epoch = metadata.get("outcome", "ungraded"), metadata.get("epoch", 1)
         found.append(
-            Attempt(str(score.sample_id), epoch, outcome, groups, review=Review.of(groups), **known_fields(metadata))
+            Attempt(str(score.sample_id), epoch, outcome, groups, review=Review.of(groups), **outcome_fields(metadata))
         )
     return found
 

@@ -11,6 +11,7 @@ from .._cost.signs import HIDDEN_CAP, PROMPT_CUT, SIGN
 from .._hashing import digest
 from .._inspect import PACKAGE, History, history, packaged_scorer
 from .._manifest import TOKENS_CUT
+from .._metrics.attempt import grade_fields
 from ..grading import _readers as readers
 from ..tools._gate import EVENT_SOURCE
 from ._metrics import attempts, calibration, points
@@ -48,12 +49,13 @@ def outcome(grade: str | None = None) -> Scorer:
 
 
 def outcome_score(grade: Score | None, subject: str, metadata: dict[str, Any]) -> Score:
-    verdict, graded = outcome_of(grade), (grade.metadata if grade else None) or {}
+    verdict, graded = outcome_of(grade), grade_fields(grade.metadata if grade else None)
     metadata = (
         metadata | {"outcome": verdict} | {name: graded[name] for name in ("confidence", "points") if name in graded}
     )
-    if graded.get("grading") == "cascade" and (graded["judge"] or graded["decided_by"] not in (None, "no_answer")):
-        metadata["judge_saved"] = not graded["judge"]
+    has_verdict = "judge" in graded or graded.get("decided_by") not in (None, "no_answer")
+    if graded.get("grading") == "cascade" and has_verdict:
+        metadata["judge_saved"] = "judge" not in graded
     # Only scores can be columns in `inspect view`, so the subject and reason are repeated here,
     # with spaces so that they wrap.
     shown = {"subject": subject, "reason": (grade and grade.reason) or ""}

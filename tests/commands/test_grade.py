@@ -288,6 +288,9 @@ def test_a_notebook_that_is_run_twice_buys_each_verdict_once_and_gets_the_same_s
     [
         ([["a"], ["b"]], ["a", "b"], 0.75, 1),
         ([["a", "b"]], ["second", "a", "b"], 3 / 8, 1),
+        ([["a", "b"], ["second"]], ["second", "a", "b"], 3 / 8, 2),
+        ([["second", "a", "b"]], ["a", "b"], 0.75, 2),
+        ([["a", "b"], ["second"], ["a", "b", "second"]], ["second", "a", "b"], 3 / 8, 2),
         ([["a", "b"]], ["a"], 0.5, 2),
         ([["a", "b"]], ["a", "changed"], 0.5, 2),
     ],
@@ -300,7 +303,7 @@ def test_a_reply_keeps_its_verdict_and_label_whatever_files_it_comes_with(judged
     def graded(names):
         return imported("hle", *(f"{name}.jsonl" for name in names), *JUDGED, "--skip-missing")[1]
 
-    Path("labels.csv").write_text("id,correct\nq1,no\n")
+    Path("labels.csv").write_text("id,reply,correct\nq1,Answer: 1,no\n")
     first, *_ = map(graded, before)
     assert cli("review", first["log"], "--labels", "labels.csv").exit_code == 0
     assert graded(files)["run"]["accuracy"] == accuracy
@@ -328,6 +331,13 @@ def test_verdicts_that_inspect_score_put_in_place_of_a_judges_are_not_taken_for_
     write_eval_log(score(log, scorer, action=action, model="none/none", display="none"), log.location)
     assert (reported()["accuracy"], reported()["judge_cost"]) == (0, None)
     assert imported("hle", replies, *JUDGED)[1]["run"]["accuracy"] == 1
+
+
+def test_verdicts_of_one_subject_count_when_all_are_graded(judged):
+    questions(4, category=lambda n: "ab"[n % 2])
+    imported("hle", predictions(q0=0, q2=2), *JUDGED, "-Tcategory=a")
+    assert imported("hle", predictions(q0=0, q1=1, q2=2, q3=3), *JUDGED)[1]["run"]["accuracy"] == 1
+    assert (len(judged.chats("judge")), reported()["questions"], reported()["labels"]) == (4, 4, ["imported"])
 
 
 def test_the_same_replies_again_are_the_same_run_and_only_its_ungraded_ones_are_judged(judged):

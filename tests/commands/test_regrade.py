@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from inspect_ai.log import read_eval_log
-from inspect_ai.scorer import model_graded_qa
+from inspect_ai.scorer import Score, model_graded_qa, scorer
 
 from inspect_benchmarks import Benchmark, frontierscience, hle, mmlu
 
@@ -88,6 +88,24 @@ def test_a_benchmark_with_one_of_inspects_own_judges(lab):
     result = cli_json("regrade", first.location)
     assert (result["regraded"], result["ungraded"], result["accuracy"]) == (1, 0, 1)
     assert cli_json("compare", result["log"], second.location)["pairs"] == 3
+
+
+def test_a_scorer_may_use_our_metadata_keys_for_other_things(lab):
+    odd = {"confidence": "high", "points": [1, 2], "votes": 3, "judge": {"name": "me"}, "model_cost": 9, "cached": True}
+
+    @scorer(metrics=[])
+    def with_metadata():
+        async def grade(state, target):
+            return Score(value="C", metadata=odd)
+
+        return grade
+
+    own = Benchmark("own", 1)
+    log = evaluate(own.task(own.load(questions(4)), scorer=with_metadata()))
+    assert (log.status, cli("export", log.location, "--output=shared.json").exit_code) == ("success", 0)
+    for source in (log.location, "shared.json"):
+        (run,) = cli_json("report", source)["runs"]
+        assert (run["accuracy"], run["judge"], run["cost"], run["warnings"]) == (1, None, None, [])
 
 
 def test_a_run_made_with_no_score(lab):

@@ -139,7 +139,7 @@ class User(RuleBasedStateMachine):
     @rule(position=positions, action=some.sampled_from(["overwrite", "append"]), in_place=some.booleans())
     def inspect_score(self, position, action, in_place):
         """A scored copy keeps its task's id, and `eval-set` deletes all but one such log. So there it is in place."""
-        log, action = read_eval_log(self.log(position)), action if self.by_run else "append"
+        log, action = read_eval_log(self.log_to_change(position)), action if self.by_run else "append"
         names = {f"inspect_benchmarks/{s.name.rpartition('/')[2]}": s.options or {} for s in log.eval.scorers[-2:]}
         scorers = [registry_create("scorer", name, **options) for name, options in names.items()]
         with self.buying_again(True):
@@ -152,10 +152,8 @@ class User(RuleBasedStateMachine):
     @rule(position=positions)
     def edit_score(self, position):
         """The user reads a log, and corrects the verdict that its judge got wrong."""
-        log = read_eval_log(self.log(position))
-        name, tasks = ScoreNames.of(log).grade, [read_eval_log(own, True).eval.task_id for own in self.logs()]
-        if not self.by_run and tasks.count(log.eval.task_id) > 1:
-            return  # `eval-set` will delete all but one of a task's retries
+        log = read_eval_log(self.log_to_change(position))
+        name = ScoreNames.of(log).grade
         for sample in (sample for sample in log.samples if name in (sample.scores or {})):
             question = int(sample.id[1:])
             if question < 2 and sample.scores[name].value == "CI"[is_right(question)]:
@@ -293,6 +291,12 @@ class User(RuleBasedStateMachine):
 
     def log(self, position):
         return self.logs()[position % len(self.logs())]
+
+    def log_to_change(self, position):
+        """Of a task's retries `eval-set` keeps the one that was written last, so there the user changes that one."""
+        tasks = {log: read_eval_log(log, header_only=True).eval.task_id for log in self.logs()}
+        latest = {task: log for log, task in tasks.items()}
+        return self.log(position) if self.by_run else latest[tasks[self.log(position)]]
 
     def runs(self):
         runs = [run for run in report("logs").to_dict()["runs"] if os.path.relpath(run["log"]) not in self.others]

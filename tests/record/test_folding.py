@@ -137,6 +137,7 @@ def test_a_run_with_no_score_is_graded_later_and_grows_and_each_dollar_counts_on
         regrade("logs/nightly.eval")
     assert [reported()[key] for key in ("model_cost", "judge_cost")] == pytest.approx([8, 0.8], abs=0.03)
     assert cli(*command, "--no-score").exit_code == 0 and len(world.verdicts) == 8
+    assert reported()["judge_cost"] == pytest.approx(0.8, abs=0.03)
     assert "4 answers are ungraded" in cli(*command).stderr and regrade("logs/nightly.eval").regraded == 4
     assert [reported()[key] for key in ("accuracy", "model_cost")] == pytest.approx([7 / 12, 12])
     assert set((world.answers + world.verdicts).values()) == {1}

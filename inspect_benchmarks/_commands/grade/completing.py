@@ -2,19 +2,20 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import replace
 
 from inspect_ai import Task
-from inspect_ai.log import list_eval_logs
+from inspect_ai.log import EvalSample, list_eval_logs
 
 from ... import _outputs
 from ..._faults import Failure
 from ..._hashing import digest
 from ..._inspect import arguments_of, logged_scorers
 from ..._manifest import IMPORTED, JOINS
-from ..._metrics.attempt import Attempt
+from ..._metrics.attempt import Attempt, Key
 from ..._record.finding import find_runs, headers_in, run_in
+from ..._record.folding import joined
 from ..._record.logs import Log, metadata_of
 from ..._record.run import Run
 from ..._record.writing import header_of, write_run
@@ -24,12 +25,12 @@ from .joining import MISSING
 
 
 def hashes_of(task: Task, model: str, judge: str | None) -> dict[str, str]:
-    """Of whose replies they are and to what, and of how they are graded."""
+    """Of whose replies they are and to what, and of how they are graded. Filters are no part of either."""
     assert task.scorer and task.metadata
     roles = {role: str(bound) for role, bound in (task.model_roles or {}).items()}
     return {
         "source_sha256": digest([model, task.name, task.version, task.metadata["dataset_sha256"]]),
-        "grading_sha256": digest([task.metadata, arguments_of(task.scorer[0]), judge, roles]),
+        "grading_sha256": digest([task.metadata | {"manifest": None}, arguments_of(task.scorer[0]), judge, roles]),
     }
 
 
@@ -53,41 +54,55 @@ def earlier_runs(task: Task, judge: str | None, log_dir: str) -> list[Run]:
 def complete(earlier: list[Run], replay: Replay, task: Task, replies: Replies, model: str, judge: str | None) -> str:
     """Grade what has no verdict yet, and write all the replies as one more log. Returns where that is."""
     assert task.metadata
-    known = [attempt for run in earlier for attempt in run.attempts]
-    replies = _in_known_epochs(replies, known)
+    replies, known = _placed(replies, _answers_in(earlier))
     task.metadata[IMPORTED][JOINS] = [run.header.eval.eval_id for run in earlier if _is_part_of(run, replies)]
-    settled = (a for a in known if _is_among(a, replies) and (a.is_graded or a.review.labels))
-    reused = {attempt.key: attempt for attempt in sorted(settled, key=lambda attempt: len(attempt.review.labels))}
+    reused = {key: attempt for key, attempt in known.items() if _is_settled(attempt)}
+    epochs = {attempt.uuid: epoch for (_, epoch), attempt in reused.items()}
+
+    async def renumber(sample: EvalSample, attempt: Attempt) -> Attempt:
+        sample.epoch = epochs.get(attempt.uuid, attempt.epoch)
+        return attempt
+
     _outputs.check_writable(f"{replay.log_dir}/log")
     with tempfile.TemporaryDirectory() as scratch:
         log = replace(replay, log_dir=scratch).run(task, {**replies, **dict.fromkeys(reused, MISSING)}, model, judge)
         rest = run_in(log)
         run = replace(rest, attempts=[reused.get(attempt.key, attempt) for attempt in rest.attempts])
         whole = os.path.join(scratch, "whole", os.path.basename(log.location))
-        write_run(run, header_of(run), whole)
+        write_run(run, header_of(run), whole, renumber)
         return _outputs.copy(whole, replay.log_dir)
 
 
-def _is_its_reply(attempt: Attempt, reply: Recorded | Failure | None) -> bool:
-    return isinstance(reply, Recorded) and attempt.groups.get(REPLY_HASH) == reply.sha256
+def _is_settled(attempt: Attempt) -> bool:
+    return attempt.is_graded or bool(attempt.review.labels)
 
 
-def _is_among(attempt: Attempt, replies: Replies) -> bool:
-    return _is_its_reply(attempt, replies.get(attempt.key))
+def _answers_in(runs: list[Run]) -> list[Attempt]:
+    """Each once. Those with a verdict come first, and among them those of the largest run."""
+    copies = defaultdict(list)
+    for run in sorted(runs, key=lambda run: -len(run.attempts)):
+        for attempt in run.attempts:
+            copies[attempt.uuid].append(attempt)
+    return sorted(map(joined, copies.values()), key=lambda attempt: not _is_settled(attempt))
+
+
+def _hash_of(reply: Recorded | Failure | None) -> str:
+    return reply.sha256 if isinstance(reply, Recorded) else ""
+
+
+def _placed(replies: Replies, answers: list[Attempt]) -> tuple[Replies, dict[Key, Attempt]]:
+    """The replies, each in its earlier epoch if that is free; and the earlier attempt of each that has one."""
+    placed, known = dict(replies), dict[Key, Attempt]()
+    epochs = range(1, 1 + max(epoch for _, epoch in replies))
+    for answer in answers:
+        free = [key for key in ((answer.id, epoch) for epoch in epochs) if key in placed and key not in known]
+        if found := [key for key in free if _hash_of(placed[key]) == answer.groups.get(REPLY_HASH)]:
+            key = answer.key if answer.key in free else found[0]
+            source = key if key in found else found[0]
+            placed[key], placed[source], known[key] = placed[source], placed[key], answer
+    return placed, known
 
 
 def _is_part_of(run: Run, replies: Replies) -> bool:
-    """Whether the new log will have all of the run's attempts and replies, and so is the same run."""
-    return all(_is_among(a, replies) if REPLY_HASH in a.groups else a.key in replies for a in run.attempts)
-
-
-def _in_known_epochs(replies: Replies, known: Sequence[Attempt]) -> Replies:
-    """A reply keeps the epoch that it had, in whatever order the files now come."""
-    placed, fixed = dict(replies), {attempt.key for attempt in known if _is_among(attempt, replies)}
-    epochs = range(1, 1 + max(epoch for _, epoch in replies))
-    for attempt in (attempt for attempt in known if attempt.key in placed):
-        free = [(attempt.id, epoch) for epoch in epochs if (attempt.id, epoch) not in fixed]
-        if attempt.key in free and (key := next((k for k in free if _is_its_reply(attempt, placed[k])), None)):
-            placed[key], placed[attempt.key] = placed[attempt.key], placed[key]
-            fixed.add(attempt.key)
-    return placed
+    """Whether the new log has each of the run's attempts, with the same reply if it had one, and so is the same run."""
+    return all(a.key in replies and a.groups.get(REPLY_HASH) in (None, _hash_of(replies[a.key])) for a in run.attempts)

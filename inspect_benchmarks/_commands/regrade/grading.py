@@ -116,7 +116,7 @@ def _with_calls(attempt: Attempt, before: EvalSample, after: EvalSample) -> Atte
 def regraded_header(run: Run, arguments: dict[str, Any], destination: str) -> EvalLog:
     """The header of the new log, whose scorer has these arguments."""
     header = header_of(run)
-    record_lineage(header, "regrades")
+    record_lineage(header, "regrades", run.logs)
     spec, metadata = header.eval, dict(header.eval.metadata or {})
     if arguments.get("grading", "rules") != "rules":
         spec.tags = [tag for tag in spec.tags or [] if tag != "lower-bound"]

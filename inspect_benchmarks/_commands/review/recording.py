@@ -49,7 +49,7 @@ def record(log: str, files: dict[str, str], output: str | None, size: int | None
         _apply(sheet, reviewer, answers, settles=size == 0)
     labels = sum(len(sheet.labelled) for sheet in sheets.values())
     random = sum(len(sheet.random) for sheet in sheets.values())
-    record_lineage(header, "reviews", reviewer=", ".join(sheets), seed=seed, labels=labels, random=random)
+    record_lineage(header, "reviews", whole.logs, reviewer=", ".join(sheets), seed=seed, labels=labels, random=random)
     write_run(answers.run, header, destination)
 
     for attempt in whole.attempts:

@@ -1,7 +1,6 @@
 """Let a run grow: cut its shards anew, and hand each the answers that it need not buy again."""
 
 import contextlib
-import functools
 import itertools
 import os
 import time
@@ -17,9 +16,9 @@ from inspect_ai.log import EvalLog, EvalSample
 from ..._data.cache import write_atomically
 from ..._inspect import SentBatches, logged_scorers, score_names
 from ..._manifest import UNLOGGED_COST, WRITTEN_BY
-from ..._metrics.attempt import Attempt, Review
+from ..._metrics.attempt import Attempt
 from ..._record.finding import find_runs, runs_around
-from ..._record.folding import without_verdict
+from ..._record.folding import joined, without_verdict
 from ..._record.logs import ScoreNames
 from ..._record.run import Run
 from ..._record.writing import not_scored, write_run
@@ -83,10 +82,7 @@ def _attempts_for(plan: Plan, runs: Sequence[Run]) -> list[Attempt]:
 
 def _first_answer(attempts: list[Attempt]) -> Attempt:
     first = min(attempts, key=lambda attempt: attempt.reason == SAMPLE_ERROR)
-    copies = [attempt for attempt in attempts if attempt.uuid == first.uuid]
-    answer = replace(min(copies, key=lambda attempt: attempt.verdict is None))
-    answer.apply(functools.reduce(Review.joined, (attempt.review for attempt in copies)))
-    return answer
+    return joined([attempt for attempt in attempts if attempt.uuid == first.uuid])
 
 
 def _answers(attempts: Sequence[Attempt]) -> list[Attempt]:

@@ -68,7 +68,7 @@ def _keep_changes(plan: Plan) -> None:
     changes = digest([scorers, [(attempt.graded_at, attempt.review.labels) for attempt in attempts]])
     copy, scratch = plan.log.with_stem(f"{plan.log.stem}-edited-{changes[:6]}"), plan.folder.notes / plan.log.name
     if not copy.exists():
-        record_lineage(header, "reviews")
+        record_lineage(header, "reviews", [])
         header.recompute_tags_and_metadata()
         write_eval_log(header, shutil.copy(plan.log, scratch), header_only=True)
         os.replace(scratch, copy)

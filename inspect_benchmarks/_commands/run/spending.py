@@ -59,7 +59,8 @@ def unlogged_cost(plan: Plan, attempts: Attempts) -> dict[str, float]:
     rest = spent_by([plan], None) - sum((a.model_cost or 0) + (a.judge_cost or 0) for a in attempts)
     model = sum(float(line) for line in lines if not line.endswith(BY_JUDGE)) - sum(a.model_cost or 0 for a in attempts)
     model = min(model, rest) if model > ROUNDING else 0
-    return {"model": model, "judge": rest - model} if rest > ROUNDING else {}
+    judge = 0 if plan.unscored else rest - model  # any verdicts are then in a log beside this one, with their cost
+    return {"model": model, "judge": judge} if model + judge > ROUNDING else {}
 
 
 def statement(plans: Sequence[Plan], budget: Budget | None, all_priced: bool) -> str:
