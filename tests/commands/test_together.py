@@ -5,6 +5,7 @@
 
 import contextlib
 import csv
+import functools
 import json
 import os
 import re
@@ -42,6 +43,22 @@ subsets = some.sets(some.sampled_from(QUESTIONS), max_size=3)
 interrupts = some.none() | some.integers(1, 9)
 budgets, limits = some.sampled_from([None, 3]), some.sampled_from([2, 4, len(QUESTIONS)])
 positions = some.integers(0, 5)
+
+
+def only_if(condition):
+    """A precondition that depends on how far an interrupt let the run get. Hypothesis's own must not vary so."""
+
+    def guard(step):
+        @functools.wraps(step)
+        def guarded(self, **arguments):
+            if condition(self):
+                step(self, **arguments)
+            else:
+                self.run() if self.by_run else self.eval_set()
+
+        return guarded
+
+    return guard
 
 
 class User(RuleBasedStateMachine):
@@ -124,10 +141,10 @@ class User(RuleBasedStateMachine):
         self.said = None
         self.check()
 
-    @precondition(lambda self: self.logs())
     @rule(
         position=positions, judge=some.sampled_from([None, JUDGE, OTHER]), everything=some.booleans(), after=interrupts
     )
+    @only_if(lambda self: self.logs())
     def regrade(self, position, judge, everything, after):
         command = ["regrade", self.log(position), *(["--judge", judge] if judge else []), *(["--all"] * everything)]
         with self.buying_again(everything):
@@ -135,8 +152,8 @@ class User(RuleBasedStateMachine):
                 self.command(*command)
         self.check()
 
-    @precondition(lambda self: self.logs())
     @rule(position=positions, action=some.sampled_from(["overwrite", "append"]), in_place=some.booleans())
+    @only_if(lambda self: self.logs())
     def inspect_score(self, position, action, in_place):
         """A scored copy keeps its task's id, and `eval-set` deletes all but one such log. So there it is in place."""
         log, action = read_eval_log(self.log_to_change(position)), action if self.by_run else "append"
@@ -148,8 +165,8 @@ class User(RuleBasedStateMachine):
         write_eval_log(scored, f"logs/scored-{len(self.logs())}.eval" if is_copy else log.location)
         self.check()
 
-    @precondition(lambda self: self.logs())
     @rule(position=positions)
+    @only_if(lambda self: self.logs())
     def edit_score(self, position):
         """The user reads a log, and corrects the verdict that its judge got wrong."""
         log = read_eval_log(self.log_to_change(position))
@@ -162,8 +179,8 @@ class User(RuleBasedStateMachine):
         write_eval_log(log, log.location)
         self.check()
 
-    @precondition(lambda self: self.logs())
     @rule(position=positions, reviewers=some.sampled_from([["first"], ["second"], ["first", "second"]]))
+    @only_if(lambda self: self.logs())
     def review(self, position, reviewers):
         log, sheet = self.log(position), f"sheet-{len(self.logs())}.csv"
         if cli("review", log, "--output", sheet).exit_code:
@@ -180,15 +197,15 @@ class User(RuleBasedStateMachine):
                 self.labels[question][reviewer] = label
         self.check()
 
-    @precondition(lambda self: self.logs() and any(self.world.verdicts))
     @rule(first=positions, second=positions)
+    @only_if(lambda self: self.logs() and any(self.world.verdicts))
     def compare_two_logs_of_the_run(self, first, second):
         with contextlib.suppress(ValueError):  # other judges, or nothing graded in both
             pair = compare(self.log(first), self.log(second)).to_dict()
             assert pair["p_adjusted"] >= 0.05 and not pair["wins"] + pair["losses"]
 
-    @precondition(lambda self: self.logs() and any(self.world.verdicts))
     @rule(position=positions, after=interrupts)
+    @only_if(lambda self: self.logs() and any(self.world.verdicts))
     def gate_a_twin(self, position, after):
         """A candidate with the same answers, on a server of its own, can neither fail nor pass on so few questions."""
         log, before = self.log(position), {path: Path(path).read_bytes() for path in self.logs()}
@@ -207,8 +224,8 @@ class User(RuleBasedStateMachine):
         assert {path: Path(path).read_bytes() for path in self.logs()} == before
         self.check()
 
-    @precondition(lambda self: self.logs() and any(self.world.verdicts))
     @rule()
+    @only_if(lambda self: self.logs() and any(self.world.verdicts))
     def export(self):
         """It has the run's score for now, and stays in the folder, where it must never hide what comes later."""
         with self.beside_the_run() as folder:
@@ -243,8 +260,8 @@ class User(RuleBasedStateMachine):
         assert cost - 1e-9 <= run["judge_cost"] <= cost + CHECK_COST * self.far.checks.total() + 1e-9
         self.check()
 
-    @precondition(lambda self: self.said)
     @rule()
+    @only_if(lambda self: self.said)
     def follow_the_advice(self):
         self.world.heal()
         said, before = self.said, self.progress()
