@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from inspect_ai import score
 from inspect_ai.log import read_eval_log, write_eval_log
+from inspect_ai.scorer import Score, scorer
 from inspect_ai.util import registry_create
 
 import inspect_benchmarks
@@ -327,10 +328,35 @@ def test_verdicts_that_inspect_score_put_in_place_of_a_judges_are_not_taken_for_
     judged.models["second"] = marking(False)
     replies = predictions(q0=0, q1=1, q2=2, q3=3)
     log = read_eval_log(imported("hle", replies, *JUDGED)[1]["log"])
-    scorer = registry_create("scorer", "inspect_benchmarks/hle_answer", judge_model="openai-api/lab/second")
-    write_eval_log(score(log, scorer, action=action, model="none/none", display="none"), log.location)
+    other = registry_create("scorer", "inspect_benchmarks/hle_answer", judge_model="openai-api/lab/second")
+    write_eval_log(score(log, other, action=action, model="none/none", display="none"), log.location)
     assert (reported()["accuracy"], reported()["judge_cost"]) == (0, None)
     assert imported("hle", replies, *JUDGED)[1]["run"]["accuracy"] == 1
+
+
+def test_a_scorer_whose_code_has_changed_grades_again_and_the_labels_stay():
+    def graded(value):
+        @scorer(metrics=[])
+        def always():
+            async def mark(state, target):
+                return Score(value=value)
+
+            return mark
+
+        own = inspect_benchmarks.Benchmark("own", 1)
+        task = own.task(own.load(questions(4)), scorer=always())
+        return inspect_benchmarks.grade(task, predictions(q0=0, q1=1, q2=2, q3=3), model="theirs")
+
+    Path("labels.csv").write_text("id,correct\nq1,no\n")
+    assert cli("review", graded("I").log, "--labels", "labels.csv").exit_code == 0
+    assert graded("C").run["accuracy"] == reported()["accuracy"] == 0.75
+
+
+def test_grading_by_rules_again_keeps_the_verdicts_that_a_judge_has_given_since(judged):
+    replies = predictions(q0=0, q1=1, q2=2, q3=3)
+    cli("regrade", imported("hle", replies, *ITEMS, "-Tgrading=rules")[1]["log"], "--judge", JUDGE)
+    imported("hle", replies, *ITEMS, "-Tgrading=rules")
+    assert {run["judge"]: run["ungraded"] for run in cli_json("report", "logs")["runs"]} == {None: 0, JUDGE: 0}
 
 
 def test_verdicts_of_one_subject_count_when_all_are_graded(judged):

@@ -1,6 +1,7 @@
 """A reply that an earlier `grade` has had keeps its verdict and labels. A run whose every reply is here goes on."""
 
 import os
+import sys
 import tempfile
 from collections import defaultdict
 from dataclasses import replace
@@ -52,38 +53,44 @@ def earlier_runs(task: Task, judge: str | None, log_dir: str) -> list[Run]:
 
 
 def complete(earlier: list[Run], replay: Replay, task: Task, replies: Replies, model: str, judge: str | None) -> str:
-    """Grade what has no verdict yet, and write all the replies as one more log. Returns where that is."""
+    """Grade what has no judge's verdict yet, and write all the replies as one more log. Returns where that is."""
     assert task.metadata
     replies, known = _placed(replies, _answers_in(earlier))
     task.metadata[IMPORTED][JOINS] = [run.header.eval.eval_id for run in earlier if _is_part_of(run, replies)]
-    reused = {key: attempt for key, attempt in known.items() if _is_settled(attempt)}
+    reused = {key: attempt for key, attempt in known.items() if _is_paid_for(attempt)}
+    if reused:
+        print(f"Reused {len(reused):,} verdicts. `regrade --all` asks the judge again.", file=sys.stderr)
     epochs = {attempt.uuid: epoch for (_, epoch), attempt in reused.items()}
 
-    async def renumber(sample: EvalSample, attempt: Attempt) -> Attempt:
+    async def as_the_same_answer(sample: EvalSample, attempt: Attempt) -> Attempt:
         sample.epoch = epochs.get(attempt.uuid, attempt.epoch)
+        sample.uuid = known.get((attempt.id, sample.epoch), attempt).uuid
         return attempt
 
     _outputs.check_writable(f"{replay.log_dir}/log")
     with tempfile.TemporaryDirectory() as scratch:
         log = replace(replay, log_dir=scratch).run(task, {**replies, **dict.fromkeys(reused, MISSING)}, model, judge)
         rest = run_in(log)
+        for attempt in rest.attempts:
+            attempt.apply(known.get(attempt.key, attempt).review)
         run = replace(rest, attempts=[reused.get(attempt.key, attempt) for attempt in rest.attempts])
         whole = os.path.join(scratch, "whole", os.path.basename(log.location))
-        write_run(run, header_of(run), whole, renumber)
+        write_run(run, header_of(run), whole, as_the_same_answer)
         return _outputs.copy(whole, replay.log_dir)
 
 
-def _is_settled(attempt: Attempt) -> bool:
-    return attempt.is_graded or bool(attempt.review.labels)
+def _is_paid_for(attempt: Attempt) -> bool:
+    """Whether a judge gave its verdict. Rules cost nothing to apply again, and their code may have changed."""
+    return attempt.verdict is not None and bool(attempt.judge or attempt.judge_tokens)
 
 
 def _answers_in(runs: list[Run]) -> list[Attempt]:
-    """Each once. Those with a verdict come first, and among them those of the largest run."""
+    """Each once. Those with a judge's verdict come first, and among them those of the largest run."""
     copies = defaultdict(list)
     for run in sorted(runs, key=lambda run: -len(run.attempts)):
         for attempt in run.attempts:
             copies[attempt.uuid].append(attempt)
-    return sorted(map(joined, copies.values()), key=lambda attempt: not _is_settled(attempt))
+    return sorted(map(joined, copies.values()), key=lambda attempt: not _is_paid_for(attempt))
 
 
 def _hash_of(reply: Recorded | Failure | None) -> str:
