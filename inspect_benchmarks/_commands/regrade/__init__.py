@@ -117,7 +117,7 @@ def _summary(
         "changed": list(dict.fromkeys(name for name, _ in changed)),
         "kept": sum(new[key].verdict is not None for key in failures),
         "edited": sum(bool(attempt.review.labels) for attempt in after.attempts),
-        "disagreements": [_disagreement(old[key], new[key], key in changed) for key in dict.fromkeys(changed + split)],
+        "disagreements": [_disagreement(old[key], new[key], key in changed) for key in sorted({*changed, *split})],
     }
     return Regrade(json, advice_on(after, asked))
 
