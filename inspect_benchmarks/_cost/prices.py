@@ -212,12 +212,26 @@ def cost_metadata(past: History) -> dict[str, Any]:
     at_cap = total((call.metadata or {}).get(PRICE_AT_CAP) for call in answered)
     if at_cap and not any(call.tools for call in answered):  # no cap bounds a tool loop
         costs[COST_AT_CAP] = at_cap
-    # A log that is scored again still holds the calls of the judge before, which may be another run's.
-    judges = {call.model for call in past.latest_calls}
-    calls = [call for call in past.other_calls if call.origin != "scorer" or not judges or call.model in judges]
-    if prices := prices_by_call(calls):
+    if prices := _judge_prices(past):
         costs |= {JUDGE_COST: total(prices.values()), JUDGE_CALLS: prices}
     return costs
+
+
+def _judge_prices(past: History) -> dict[str, float | None]:
+    """All that this judge has been paid for the sample.
+
+    A log that is scored again still holds the calls of the scoring before, whose judge may be another run's. Any
+    earlier calls are gone, and only that scoring's outcome has their prices.
+    """
+    judges = {call.model for call in past.latest_calls}
+    others = [call for call in past.other_calls if judges and call.origin == "scorer" and call.model not in judges]
+    theirs = prices_by_call(others).keys()
+    prices = {name: price for name, price in prices_by_call(past.other_calls).items() if name not in theirs}
+    for score in past.scores:
+        earlier = (score.metadata or {}).get(JUDGE_CALLS)
+        if isinstance(earlier, dict) and earlier.keys() & prices.keys() and theirs.isdisjoint(earlier):
+            prices = earlier | prices
+    return prices
 
 
 def prices_by_call(calls: Iterable[ModelEvent]) -> dict[str, float | None]:

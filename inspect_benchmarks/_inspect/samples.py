@@ -6,6 +6,7 @@ from typing import NamedTuple
 from inspect_ai.event import ErrorEvent, InfoEvent, LoggerEvent, ModelEvent, SampleInitEvent, SampleLimitEvent
 from inspect_ai.log import transcript
 from inspect_ai.model import Model, ModelCall, active_model_event_id
+from inspect_ai.scorer import Score
 from inspect_ai.solver import TaskState
 from inspect_ai.tool import Tool
 
@@ -20,6 +21,7 @@ class History(NamedTuple):
     other_calls: list[ModelEvent]
     latest_calls: list[ModelEvent]  # those of the others that the running scorers have made
     notes: list[InfoEvent]
+    scores: list[Score]  # so far, also those that `inspect score` is about to overwrite
     error: Failure | None  # what ended the solvers, or an interrupt, after which a resumed run does the sample again
     limit: str | None
 
@@ -28,7 +30,7 @@ def history(state: TaskState) -> History:
     """How this sample's solvers went. A scorer can learn that only from the transcript."""
     calls: list[ModelEvent] = []
     other_calls: list[ModelEvent] = []
-    notes, model = [], str(state.model)
+    notes, scores, model = [], [], str(state.model)
     error = limit = None
     scoring, earlier = False, 0
     for event in transcript().events:
@@ -41,11 +43,13 @@ def history(state: TaskState) -> History:
             (other_calls if scoring or event.model != model or event.role == "grader" else calls).append(event)
         elif isinstance(event, InfoEvent):
             notes.append(event)
+        elif event.event == "score":
+            scores.append(event.score)
         elif isinstance(event, ErrorEvent) and (not scoring or was_cancelled(event.error.message)):
             error = _sample_failure(event.error.message, calls)
         elif isinstance(event, SampleLimitEvent) and not scoring:
             limit = f"{event.type}_limit"
-    return History(calls, other_calls, other_calls[earlier:], notes, error, limit)
+    return History(calls, other_calls, other_calls[earlier:], notes, scores, error, limit)
 
 
 def _sample_failure(message: str, calls: list[ModelEvent]) -> Failure:

@@ -18,6 +18,7 @@ from inspect_ai.util import registry_create
 import inspect_benchmarks
 from inspect_benchmarks import hle
 from inspect_benchmarks.report import regrade, report, review
+from inspect_benchmarks.scorers._policy import scorer_of
 
 from ..money import a_dollar_a_thousand, billed, prices_file
 from ..runs import JUDGE, MODEL, cli, cli_json, evaluate, fair_judge, item, metrics, questions, reported, write_rows
@@ -64,8 +65,8 @@ def edit(path, question, value, author=None):
 def score_in_place(path, action, *scorers, **changes):
     log = read_eval_log(path)
     grade, outcome = log.eval.scorers
-    own = [registry_create("scorer", grade.name, **grade.options | changes)]
-    own += [registry_create("scorer", outcome.name, **outcome.options)]
+    logged = {scorer_of(grade.name): grade.options | changes, scorer_of(outcome.name): outcome.options}
+    own = [registry_create("scorer", f"inspect_benchmarks/{name}", **options) for name, options in logged.items()]
     write_eval_log(inspect_ai.score(log, list(scorers) or own, action=action, display="none"), path)
 
 
@@ -264,6 +265,15 @@ def test_inspect_score_buys_no_verdict_for_an_answer_that_a_resumed_run_will_gra
     a_dollar_a_thousand(JUDGE)
     score_in_place("logs/nightly.eval", "overwrite")
     assert (len(world.answers), len(world.verdicts), reported()["model_cost"]) == (3, 2, pytest.approx(3))
+
+
+def test_a_log_that_is_overwritten_again_and_again_has_all_that_its_judge_was_paid_and_nothing_of_anothers(world):
+    other = "openai-api/lab/other"
+    a_dollar_a_thousand(MODEL, JUDGE, other)
+    log = evaluate(hle("questions.jsonl", judge_model=JUDGE), limit=1).location
+    for judge, paid in ((JUDGE, 0.2), (JUDGE, 0.3), (JUDGE, 0.4), (other, 0.1), (other, 0.2), (other, 0.3)):
+        score_in_place(log, "overwrite", judge_model=judge)
+        assert reported()["judge_cost"] == pytest.approx(paid, abs=0.035)  # the checks of the judge cost a little
 
 
 def test_a_task_whose_scorer_was_replaced_grows_with_its_verdicts(world):
