@@ -12,8 +12,20 @@ from inspect_ai.log import EvalLog, list_eval_logs
 from .._manifest import IMPORTED, JOINS
 from ..scorers._judge import JudgeSpec
 from .exports import read_export
-from .folding import SHARD, fold, with_exported
-from .logs import Log, LogSource, UnusableLog, damaged, is_export, lineage, location, metadata_of, read_header, read_log
+from .folding import fold, with_exported
+from .logs import (
+    SHARD,
+    Log,
+    LogSource,
+    UnusableLog,
+    damaged,
+    is_export,
+    lineage,
+    location,
+    metadata_of,
+    read_header,
+    read_log,
+)
 from .run import Run
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,6 @@ labels, by answer and reviewer; and money. No log supersedes another.
 
 import functools
 import os
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,10 +17,8 @@ from .._manifest import UNLOGGED_COST
 from .._metrics.attempt import UNREVIEWED, Attempt, Key, Review
 from ..scorers._judge import JudgeSpec
 from ..scorers._policy import SAMPLE_ERROR, scorer_of
-from .logs import NOT_SCORED, Log, lineage, metadata_of
+from .logs import NOT_SCORED, SHARD, Log, lineage, metadata_of
 from .run import Run
-
-SHARD = re.compile(r"(?P<run>.*)\.shards/(?P<shard>[^/]+)/(?P<name>[^/]+)")
 
 
 def fold(logs: Sequence[Log]) -> list[Run]:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,6 +37,7 @@ LogSource = str | os.PathLike[str] | EvalLog
 EXPORT = "inspect_benchmarks export"  # the `format` of an export
 NOT_SCORED = "not_scored"  # the reason of an answer that this scorer has not been given
 FROM_REVIEW = "from_review"  # in the provenance of an edit that only restates the sample's review
+SHARD = re.compile(r"(?P<run>.*)\.shards/(?P<shard>[^/]+)/(?P<name>[^/]+)")  # the path of a shard's log
 
 
 class UnusableLog(ValueError):

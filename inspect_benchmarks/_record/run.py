@@ -14,7 +14,7 @@ from .._manifest import GATE, IMPORTED, RUN_NAME, Manifest
 from .._metrics.attempt import Attempt, grouped
 from ..scorers._policy import is_from
 from .costs import Spending, spending_of
-from .logs import Log, metadata_of
+from .logs import SHARD, Log, metadata_of
 from .settings import Settings, settings_of
 
 
@@ -127,8 +127,9 @@ class Run:
 
     @property
     def status(self) -> str:
-        """A log that lacks some of the attempts is one shard of several, and does not speak for the run."""
-        return self.latest.header.status if len(self.latest.attempts) >= len(self.attempts) else "started"
+        """A shard's log does not speak for the run, and nor does any that lacks some of the attempts."""
+        is_part = SHARD.fullmatch(self.latest.header.location) or len(self.latest.attempts) < len(self.attempts)
+        return "started" if is_part else self.latest.header.status
 
     @property
     def stop_code(self) -> StopCode | None:

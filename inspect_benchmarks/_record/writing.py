@@ -20,7 +20,7 @@ from .._metrics.headline import score_of
 from .._outputs import exists
 from ..scorers._outcome import now, outcome_score
 from ..scorers._policy import outcome_of
-from .logs import FROM_REVIEW, NOT_SCORED, Log, ScoreNames, metadata_of, read_header, review_in, unedited
+from .logs import FROM_REVIEW, NOT_SCORED, SHARD, Log, ScoreNames, metadata_of, read_header, review_in, unedited
 from .run import Run
 
 MESSAGES_AT_ONCE = 400  # in the samples that are being changed, so that long ones go a few at a time
@@ -28,8 +28,19 @@ MESSAGES_AT_ONCE = 400  # in the samples that are being changed, so that long on
 Change = Callable[[EvalSample, Attempt], Awaitable[Attempt]]  # alters the sample, and says what it now is
 
 
+def check_not_a_shard(path: str) -> None:
+    if shard := SHARD.fullmatch(os.path.abspath(path)):
+        raise ValueError(
+            f"{path} is among the shards of a run, which are deleted when it finishes. The run's log is "
+            f"{os.path.basename(shard['run'])}.eval. If the run was killed, the same `run` command brings that up to "
+            "date, even if you then stop it with Ctrl-C."
+        )
+
+
 def new_log_path(path: str, output: str | None, suffix: str) -> str:
+    check_not_a_shard(path)
     if output is not None:
+        check_not_a_shard(output)
         if not output.endswith((".eval", ".json")) or exists(output):
             raise ValueError(f"The output {output} must be a new file that ends in .eval or .json.")
         return output

@@ -30,6 +30,7 @@ pytestmark = pytest.mark.slow
 STORED = Path(__file__).parents[1] / "stored"
 TASK = ["-T", "dataset_name=questions.jsonl", "-T", f"judge_model={JUDGE}"]
 RUN = ["run", "hle", "--model", MODEL, *TASK, "--workers=1", "--max-samples=1", "--name=nightly"]
+TWO_SHARDS = [*RUN[:-3], "--name=nightly"]
 
 
 @pytest.fixture
@@ -289,14 +290,52 @@ def test_a_task_whose_scorer_was_replaced_grows_with_its_verdicts(world):
 
 
 def test_the_shards_of_a_killed_run_are_one_run_with_all_their_tokens(world):
-    world.failing["model"] = {11}
-    cli(*RUN[:-3], "--name=nightly")
-    Path("logs/nightly.eval").unlink()
+    kill_a_run(world)
     for path in Path("logs").rglob("*.eval"):
         log = read_eval_log(path)
         log.stats.model_usage, log.status = {}, "started"
         write_eval_log(log, path)
     assert [reported()[key] for key in ("attempts", "tokens", "labels")] == [12, 11 * 1010, ["partial"]]
+
+
+def kill_a_run(world):
+    """As a kill leaves it: one shard has finished, the other has not, and nothing is merged. Returns the first."""
+    world.failing["model"] = {11}
+    cli(*TWO_SHARDS)
+    world.heal()
+    Path("logs/nightly.eval").unlink()
+    return next(Path("logs/nightly.shards/0").iterdir())
+
+
+def test_a_killed_run_is_unfinished_even_if_its_only_shard_has_finished(world):
+    kill_a_run(world)
+    shutil.rmtree("logs/nightly.shards/1")
+    assert (reported()["status"], "limited" in reported()) == ("started", False)
+    assert "* This score is in doubt" in report("logs").to_text()
+
+
+def test_no_label_or_verdict_is_put_among_shards_which_a_resume_deletes(world):
+    shard, bought = kill_a_run(world), world.verdicts.copy()
+    for command in (["review", "-o", "s.csv"], ["review", "--labels", labelled("own.csv", [])], ["regrade", "--all"]):
+        result = cli(*command, shard)
+        assert result.exit_code == 2 and "The run's log is nightly.eval" in result.stderr
+    result = cli("regrade", shutil.copy(shard, "copy.eval"), "--all", "-o", shard.with_stem("mine"))
+    assert result.exit_code == 2 and world.verdicts == bought
+    interrupted(world, 1, *TWO_SHARDS)
+    assert review("logs/nightly.eval", output="s.csv").rows == 11
+
+
+@pytest.mark.parametrize("then", [[], ["--epochs=2"]])
+def test_reviews_and_regrades_that_lie_among_the_shards_outlive_them(world, then):
+    shard, other = kill_a_run(world), "openai-api/lab/other"
+    Path("made").mkdir()
+    reviewed = review(shutil.copy(shard, "made"), labels=labelled("sheet.csv", [], rows=[0]), disputed=True).log
+    for copy in (reviewed, regrade(reviewed, judge=other).log):
+        shutil.move(copy, shard.parent)
+    assert cli(*TWO_SHARDS, *then).exit_code == 0 and not Path("logs/nightly.shards").exists()
+    runs = {run["judge"]: run for run in report("logs").runs}
+    assert (runs[JUDGE]["status"], runs[JUDGE]["accuracy"]) == ("success", pytest.approx((6.5 if then else 6) / 12))
+    assert round(runs[other]["attempts"] * (1 - runs[other]["ungraded"])) == 6
 
 
 def test_eval_set_keeps_the_logs_that_came_from_its_own(world):

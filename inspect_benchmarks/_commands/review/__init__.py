@@ -10,6 +10,7 @@ from ..._metrics.attempt import Key
 from ..._record.finding import run_in, runs_around
 from ..._record.logs import LogSource, read_header
 from ..._record.run import Run
+from ..._record.writing import check_not_a_shard
 from ..json_types import ReviewJson
 from ..report.cautions import review_remarks
 from ..result import Result
@@ -101,6 +102,7 @@ def _draw(log: str, sheet: str, size: int | None, seed: int) -> Review:
 
     A draw depends on one log only, so that its sheet is still known when other logs have joined it.
     """
+    check_not_a_shard(log)
     check_new_sheet(sheet)
     runs = runs_around(log)
     answers = Answers(run_in(log) if size else runs[0])

@@ -1,5 +1,6 @@
 """Merge a plan's shards into its one log."""
 
+import glob
 import os
 import shutil
 from collections import defaultdict
@@ -24,6 +25,7 @@ from .spending import spent_by, unlogged_cost
 
 def merge(plan: Plan, shards: Sequence[EvalLog], complete: bool) -> Run | None:
     """Returns the run, with what regrades and reviews have added to it. None if no sample has finished."""
+    _keep_copies(plan)
     for header in shards:
         _drop_cancelled(header)
     config, was_resumed = shards[0].eval.config, any(len(list(s.logs.glob("*.eval"))) > 1 for s in plan.shards)
@@ -52,6 +54,13 @@ def merge(plan: Plan, shards: Sequence[EvalLog], complete: bool) -> Run | None:
     for shard in plan.shards:
         shard.journal.unlink(missing_ok=True)
     return run if len(run.logs) == 1 else _made_whole(plan, run)
+
+
+def _keep_copies(plan: Plan) -> None:
+    """Move a scored, regraded or reviewed copy of a shard's log out of the shards, which a merge deletes."""
+    for log in sorted(plan.log.with_suffix(".shards").glob("*/*.eval")):
+        for copy in log.parent.glob(f"{glob.escape(log.stem)}-*"):
+            copy.rename(plan.log.with_name(f"{plan.log.stem}_{copy.name}"))
 
 
 def _keep_changes(plan: Plan) -> None:
