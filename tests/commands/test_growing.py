@@ -94,6 +94,23 @@ def test_other_questions_are_a_run_of_their_own_that_shares_the_answers(lab):
     assert sorted(one["attempts"] for one in cli_json("report", "logs")["runs"]) == [4, 4, 8]
 
 
+def test_a_budget_counts_the_answers_that_a_run_takes_from_another_once(lab):
+    lab.models["model"] = lambda chat: costing(0.1, "Answer: 1")
+    task = ["run", "hle", "-T", f"dataset_name={questions(8)}", "-T", "grading=rules", f"--model={MODEL}"]
+    for options, spent, asked in [
+        ("--limit=6 --epochs=3 --budget=2", 1.8, 18),
+        ("--epochs=2 --budget=1", 1.2, 18),
+        ("--epochs=2 --budget=2", 1.6, 22),
+        ("--epochs=3 --budget=2", 2.2, 22),
+        ("--epochs=3 --budget=3", 2.4, 24),
+    ]:
+        result = cli(*task, *options.split(), "--sample-shuffle=42", "--json", *prices_file(MODEL))
+        own = json.loads(result.stdout)
+        assert (own["spent"], own["runs"][0]["cost"]) == pytest.approx((spent, spent)), options
+        is_over = spent > float(options[-1])
+        assert (calls(lab).total(), "higher --budget" in result.stderr) == (asked, is_over), result.stderr
+
+
 def test_fewer_questions_of_an_unfinished_run_do_not_finish_it(lab):
     answer = lab.models["model"]
     lab.models["model"] = lambda chat: fail(400) if item(chat) in (1, 6) else answer(chat)

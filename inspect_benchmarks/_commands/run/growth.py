@@ -27,6 +27,7 @@ from ...scorers._policy import SAMPLE_ERROR
 from .plan import Plan
 from .process import recover
 from .shard import Shard, latest_log, locked
+from .spending import charge
 
 
 def grow(plan: Plan) -> list[Attempt]:
@@ -47,10 +48,12 @@ def grow(plan: Plan) -> list[Attempt]:
         plan.folder.save(growing=True)  # so that the work is done again if it is cut short
         _share_journals(plan)
         if earlier := own or others:
+            paid_for = {attempt.uuid for run in own for attempt in run.attempts}
             for shard, ids in zip(plan.shards, plan.parts, strict=True):
                 wanted = set(ids)
                 part = replace(earlier[0], attempts=[attempt for attempt in attempts if attempt.id in wanted])
                 _seed(shard, part, _header(part, plan, ids), plan.unscored)
+                charge(shard, [answer for answer in _answers(part.attempts) if answer.uuid not in paid_for])
         plan.folder.save(growing=False)
     time.sleep(1)  # a shard's logs are ordered by the second in their names
     return _answers(attempts)

@@ -51,6 +51,14 @@ def spent_by(plans: Sequence[Plan], budget: Budget | None) -> float:
     return (budget or Budget(math.inf, _ledgers(plans))).spent()
 
 
+def charge(shard: Shard, answers: Attempts) -> None:
+    """Enter what another run paid for answers that are now this one's too, so that a budget covers all of the run."""
+    model, judge = sum(a.model_cost or 0 for a in answers), sum(a.judge_cost or 0 for a in answers)
+    if model or judge:
+        with shard.ledger.open("ab") as ledger:
+            ledger.write(f"{model}\n{judge}".encode() + BY_JUDGE + b"\n")
+
+
 def unlogged_cost(plan: Plan, attempts: Attempts) -> dict[str, float]:
     """What the ledgers hold beyond the answers' costs: checks, failed attempts, and replies that await a resume."""
     attempts = [attempt for attempt in attempts if attempt.reason != SAMPLE_ERROR]
