@@ -160,6 +160,11 @@ class Attempt:
         return None if outcome == "ungraded" else outcome == "correct"
 
     @property
+    def is_tied(self) -> bool:
+        """Whether a whole panel has voted and reached no verdict, so that only a person can give one."""
+        return bool(self.disputed) and self.verdict is None and None not in (self.votes or {}).values()
+
+    @property
     def is_overturned(self) -> bool:
         """Whether a label goes against the scorer's verdict."""
         return self.is_graded and self.verdict is (not self.is_correct)

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from .settings import Settings
 
 LogSource = str | os.PathLike[str] | EvalLog
+LogSources = LogSource | Iterable[LogSource]  # `eval()` returns a list, even of one log
 
 EXPORT = "inspect_benchmarks export"  # the `format` of an export
 NOT_SCORED = "not_scored"  # the reason of an answer that this scorer has not been given
@@ -44,8 +45,15 @@ class UnusableLog(ValueError):
     """The message says why."""
 
 
-def location(log: LogSource) -> str:
-    return log.location if isinstance(log, EvalLog) else os.fspath(log)
+def sources_in(*given: LogSources) -> list[LogSource]:
+    return [log for own in given for log in ([own] if isinstance(own, str | os.PathLike | EvalLog) else own)]
+
+
+def location(given: LogSources) -> str:
+    """Of one log."""
+    if len(logs := sources_in(given)) != 1:
+        raise ValueError(f"This takes one log, and was given {len(logs)}.")
+    return logs[0].location if isinstance(logs[0], EvalLog) else os.fspath(logs[0])
 
 
 def is_benchmark(header: EvalLog) -> bool:
@@ -70,7 +78,7 @@ def is_export(path: str) -> bool:
     return False
 
 
-def read_header(log: LogSource, *, any_task: bool = False) -> EvalLog:
+def read_header(log: LogSources, *, any_task: bool = False) -> EvalLog:
     path = location(log)
     if "://" not in path and not os.path.isfile(path):
         raise UnusableLog(f"{path}: {'a folder, not one log' if os.path.isdir(path) else 'no such file'}")

@@ -147,7 +147,8 @@ def test_a_sheet_that_cannot_be_known_as_a_sample_says_how_to_declare_it():
 
 def test_disputed_labels_settle_ties_and_enter_no_estimate():
     log = judged(JUDGE, OTHER)
-    assert "8 ungraded answers cannot be drawn" in cli("review", log, "-o", "random.csv").stdout
+    (warning,) = cli_json("review", log, "-o", "random.csv")["warnings"]
+    assert warning.startswith("8 answers have a tied panel") and warning.endswith("--disputed")
     rows = draw(log, "--disputed")
     assert sorted(ids(rows)) == [0, *range(13, 20)]
     result = record(log, filled(rows))
@@ -181,6 +182,7 @@ def test_empty_replies_are_wrong_without_asking_and_questions_weigh_the_same(lab
         "judge": lambda chat: next(verdicts, marking(True)) if item(chat) == 1 else marking(True),
     }
     log = evaluate(hle(questions(4), judge_model=JUDGE), epochs=2, max_samples=1).location
+    assert "1 ungraded answers cannot be drawn" in cli("review", log, "-o", "first.csv").stdout
     rows = draw(log)
     assert sorted(ids(rows)) == [1, 2, 2, 3, 3]
     reviewed = record(log, filled(rows, lambda row: row["id"] == "q1"))["reviewed"][""]

@@ -17,7 +17,7 @@ from inspect_ai.util import registry_create
 
 import inspect_benchmarks
 from inspect_benchmarks import hle
-from inspect_benchmarks.report import regrade, report, review
+from inspect_benchmarks.report import audit, compare, regrade, report, review
 from inspect_benchmarks.scorers._policy import scorer_of
 
 from ..money import a_dollar_a_thousand, billed, prices_file
@@ -336,6 +336,16 @@ def test_reviews_and_regrades_that_lie_among_the_shards_outlive_them(world, then
     runs = {run["judge"]: run for run in report("logs").runs}
     assert (runs[JUDGE]["status"], runs[JUDGE]["accuracy"]) == ("success", pytest.approx((6.5 if then else 6) / 12))
     assert round(runs[other]["attempts"] * (1 - runs[other]["ungraded"])) == 6
+
+
+def test_every_function_takes_the_list_that_eval_returns(world):
+    task = hle("questions.jsonl", judge_model=JUDGE)
+    first, second = (inspect_ai.eval(task, MODEL, display="none") for _ in range(2))
+    assert compare([*first, *second]).to_dict() == compare(*first, *second).to_dict()
+    assert (review(first, output="s.csv").rows, regrade(first, all=True).regraded) == (12, 12)
+    assert audit(first).accuracy == 7 / 12 and inspect_benchmarks.export(first, second, output="e.json").attempts == 24
+    with pytest.raises(ValueError, match="one log, and was given 2"):
+        regrade([*first, *second])
 
 
 def test_eval_set_keeps_the_logs_that_came_from_its_own(world):

@@ -9,7 +9,7 @@ from inspect_ai.log import EvalLog, EvalSample, read_eval_log_samples
 from ..._metrics.attempt import Key
 from ..._metrics.headline import score_of
 from ..._record.finding import run_in
-from ..._record.logs import LogSource, damaged, read_header
+from ..._record.logs import LogSources, damaged, read_header
 from ..._record.run import Run
 from ...scorers import Judge
 from ...tools._blocklist import BUNDLED, Blocklist
@@ -66,7 +66,7 @@ class Audit(Result[AuditJson]):
 
 
 def audit(
-    log: LogSource,
+    log: LogSources,
     blocklist: str | os.PathLike[str] | None = None,
     *,
     judge: str | None = None,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..._metrics.sequential import overall
 from ..._record.finding import find_runs, warn_of_later_logs
-from ..._record.logs import LogSource
+from ..._record.logs import LogSource, LogSources, sources_in
 from ..._record.naming import Name, Title, meant_by, names_of, titles_of
 from ..._record.run import Run
 from ..html import Axis, render
@@ -92,7 +92,7 @@ class Comparison(Result[PairJson | PairsJson]):
 
 
 def compare(
-    *logs: LogSource,
+    *logs: LogSources,
     force: bool = False,
     track: str | None = None,
     baseline: str | None = None,
@@ -112,13 +112,14 @@ def compare(
     Raises:
         ValueError: The runs cannot be compared. The message names the difference.
     """
-    runs, skipped, as_given = _runs_in(logs)
-    warn_of_later_logs(logs)
+    sources = sources_in(*logs)
+    runs, skipped, as_given = _runs_in(sources)
+    warn_of_later_logs(sources)
     titles = _titles(runs, force, as_given)
     named = names_of(runs, titles, names)
     bases = [runs[index] for index in meant_by(baseline, runs, named)] if baseline else None
     is_strict = as_given or margin is not None  # a verdict must not pass over a task
-    keeps_order = (margin is not None or (len(logs) == 2 and as_given)) and not baseline
+    keeps_order = (margin is not None or (len(sources) == 2 and as_given)) and not baseline
     tested: list[Tested] = []
     for title in dict.fromkeys(titles):
         members = [(name, run) for name, run, own in zip(named, runs, titles, strict=True) if own == title]
@@ -127,7 +128,7 @@ def compare(
             if is_strict:
                 raise ValueError(problem)
             skipped.append(f"{title.of(None)}: {problem}")
-        elif margin is not None and not baseline and (len(contenders) > 2 or len(logs) != 2):
+        elif margin is not None and not baseline and (len(contenders) > 2 or len(sources) != 2):
             raise ValueError("--margin takes the candidate and then the baseline. For more runs, add --baseline.")
         else:
             own, refusals = _test(title.of(track), contenders, bases, force, is_strict)

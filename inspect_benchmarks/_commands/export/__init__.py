@@ -5,7 +5,7 @@ import os
 from ... import _outputs
 from ..._record.exports import export_text
 from ..._record.finding import runs_in
-from ..._record.logs import LogSource
+from ..._record.logs import LogSources, sources_in
 from ..._record.run import Run
 from ..json_types import ExportJson
 from ..result import Result
@@ -21,7 +21,7 @@ class Export(Result[ExportJson]):
         return f"Wrote {', '.join(self._json['files'])}: {counted(runs, 'run')} of {attempts:,} attempts."
 
 
-def export(*logs: LogSource, output: str | os.PathLike[str] | None = None, hub: bool = False) -> Export:
+def export(*logs: LogSources, output: str | os.PathLike[str] | None = None, hub: bool = False) -> Export:
     """Write ids, verdicts, token counts, hashes and settings, and no question, answer, reply, path or address.
 
     Args:
@@ -32,7 +32,7 @@ def export(*logs: LogSource, output: str | os.PathLike[str] | None = None, hub: 
     output = os.fspath(output or (".eval_results" if hub else ""))
     if not (hub or output.endswith(".json")):
         raise ValueError("--output must name a new file that ends in .json.")
-    runs, skipped = runs_in(logs, "There is no run to export.")
+    runs, skipped = runs_in(sources_in(*logs), "There is no run to export.")
     files = _for_the_hub(runs, output) if hub else {output: export_text(list(map(redacted, runs)))}
     if taken := next(filter(_outputs.exists, files), None):
         raise ValueError(f"{taken} is there already. Remove it, or choose another --output.")

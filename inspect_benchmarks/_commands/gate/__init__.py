@@ -1,14 +1,10 @@
 """`gate`: ask a candidate the baseline's questions, until it is known whether it is worse by more than a margin."""
 
-import os
-from collections.abc import Sequence
 from typing import Any
-
-from inspect_ai.log import EvalLog
 
 from ..._metrics.paired import Scores
 from ..._metrics.sequential import overall
-from ..._record.logs import LogSource
+from ..._record.logs import LogSources, sources_in
 from ..._record.naming import describe
 from ..._record.run import Run
 from ..._stats import mean
@@ -38,7 +34,7 @@ class Gate(Result[GateJson]):
         return to_markdown([_table(self._json)])
 
 
-def gate(*given: Given, baseline: LogSource | Sequence[LogSource], margin: float, **options: Any) -> Gate:
+def gate(*given: Given, baseline: LogSources, margin: float, **options: Any) -> Gate:
     """Run each task on the candidate, in a seeded random order, and stop as soon as there is a verdict.
 
     Args:
@@ -51,7 +47,7 @@ def gate(*given: Given, baseline: LogSource | Sequence[LogSource], margin: float
         ValueError: The baseline was not made alike. The message names the difference.
     """
     experiment, flags, scheduler = request_of(given, given_options(options))
-    sources = [baseline] if isinstance(baseline, str | os.PathLike | EvalLog) else baseline
+    sources = sources_in(baseline)
     experiment.variants = [variant for variant in experiment.variants if variant.name not in sources]
     experiment.options.setdefault("sample_shuffle", SEED)
     tests = len(experiment.tasks) * len(experiment.variants)

@@ -68,9 +68,8 @@ class Baselines:
             raise ValueError("\n".join([f"The baseline's run of {benchmark} was not made alike:", *lines, advice]))
         if len(alike := [run for run in alike if GATE not in run.metadata] or alike) > 1:
             lines = [f"  {self._names[run]}: {run.header.location}" for run in alike]
-            raise ValueError(
-                "\n".join([f"The baseline has several runs of {benchmark}. Name one, or its log:", *lines])
-            )
+            advice = "Name one, its log, or an export of it alone:"
+            raise ValueError("\n".join([f"The baseline has several runs of {benchmark}. {advice}", *lines]))
         return alike[0]
 
 

@@ -12,7 +12,7 @@ from ..._metrics.headline import score_of
 from ..._outputs import check_writable
 from ..._record.finding import run_in, runs_around
 from ..._record.folding import without_verdict
-from ..._record.logs import LogSource, ScoreNames, location, read_grades, read_header, unedited
+from ..._record.logs import LogSources, ScoreNames, location, read_grades, read_header, unedited
 from ..._record.run import Run
 from ..._record.writing import new_log_path
 from ...scorers._judge import JudgeSpec
@@ -41,7 +41,7 @@ class Regrade(Result[RegradeJson]):
 
 
 def regrade(
-    log: LogSource,
+    log: LogSources,
     *,
     all: bool = False,
     judge: str | None = None,
@@ -61,8 +61,9 @@ def regrade(
         output: Where to write. By default beside the original, with `-regraded` in its name.
         display: `none` shows no progress.
     """
-    asked, runs = JudgeSpec(judge, judge_base_url, judge_api_key_var), runs_around(log)
-    destination = new_log_path(location(log), None if output is None else os.fspath(output), "regraded")
+    asked, path = JudgeSpec(judge, judge_base_url, judge_api_key_var), location(log)
+    runs = runs_around(path)
+    destination = new_log_path(path, None if output is None else os.fspath(output), "regraded")
     before, (known, arguments) = runs[0], choose_judge(runs, asked)
     run = known or replace(before, attempts=list(map(without_verdict, before.attempts)))
     wanted = [a for a in run.attempts if (all or known is None or _lacks_verdict(a)) and has_reply(a)]

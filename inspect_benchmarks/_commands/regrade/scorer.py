@@ -101,9 +101,9 @@ def check_consent(run: Run, arguments: Mapping[str, Any], asked: JudgeSpec) -> N
 def advice_on(run: Run, endpoint: JudgeSpec) -> list[str]:
     """The commands that grade a run's ungraded attempts. `endpoint` is one that the user has named."""
     log, ungraded = shlex.quote(run.header.location), [attempt for attempt in run.attempts if not attempt.is_graded]
-    ties = [a for a in ungraded if a.disputed and None not in (a.votes or {}).values()]
+    ties = [attempt for attempt in ungraded if attempt.is_tied]
     errors = [attempt for attempt in ungraded if attempt.reason == SAMPLE_ERROR]
-    others = [a for a in ungraded if a.reason not in (SAMPLE_ERROR, "excluded") and a not in ties]
+    others = [a for a in ungraded if a.reason not in (SAMPLE_ERROR, "excluded") and not a.is_tied]
     awaiting = [attempt for attempt in run.attempts if attempt.regrade_failed]
     flags = _flags(endpoint.base_url, endpoint.api_key_var)
     if run.settings.protocol["grading"] == "rules" and any(attempt.reason == "needs_judge" for attempt in others):

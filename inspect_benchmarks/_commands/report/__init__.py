@@ -2,14 +2,12 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
-
-from inspect_ai.log import EvalLog
 
 from ..._metrics.attempt import Attempt, grouped
 from ..._record.finding import runs_in
-from ..._record.logs import LogSource, location
+from ..._record.logs import LogSource, LogSources, location, sources_in
 from ..._record.naming import names_of, titles_of
 from ..._record.run import Run
 from ..._record.texts import texts_of
@@ -105,7 +103,7 @@ class Report(Result[ReportJson]):
 
 
 def report(
-    *logs: LogSource | Iterable[LogSource],
+    *logs: LogSources,
     by: str | None = None,
     verified: bool | str | os.PathLike[str] = False,
     names: Mapping[str, str] | None = None,
@@ -126,7 +124,7 @@ def report(
     Raises:
         ValueError: No log is usable. The message says why, for each.
     """
-    sources = [one for log in logs for one in ([log] if isinstance(log, str | os.PathLike | EvalLog) else log)]
+    sources = sources_in(*logs)
     if plain and by:
         raise ValueError("A plain table has no breakdown. Leave out --plain or --by.")
     runs, skipped = runs_in(sources, "There is no run to report.")

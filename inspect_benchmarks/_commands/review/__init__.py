@@ -8,7 +8,7 @@ from pathlib import Path
 from ... import _outputs
 from ..._metrics.attempt import Key
 from ..._record.finding import run_in, runs_around
-from ..._record.logs import LogSource, read_header
+from ..._record.logs import LogSources, read_header
 from ..._record.run import Run
 from ..._record.writing import check_not_a_shard
 from ..json_types import ReviewJson
@@ -48,7 +48,7 @@ class Review(Result[ReviewJson]):
 
 
 def review(
-    log: LogSource,
+    log: LogSources,
     *,
     sample: int | None = None,
     disputed: bool = False,
@@ -127,8 +127,11 @@ def _draw(log: str, sheet: str, size: int | None, seed: int) -> Review:
 
 
 def _draw_warnings(answers: Answers, keys: set[Key], runs: list[Run]) -> Iterator[str]:
-    if count := len(answers) - len(answers.strata):
+    ungraded = [attempt for key, attempt in answers.attempts.items() if key not in answers.strata]
+    if count := sum(not attempt.is_tied for attempt in ungraded):
         yield f"{count:,} ungraded answers cannot be drawn. To include them, draw from the log that `regrade` writes"
+    if count := sum(attempt.is_tied and not attempt.is_graded for attempt in ungraded):
+        yield f"{count:,} answers have a tied panel, and cannot be drawn. Label them with --disputed"
     logs = {log.header.location: log.attempts for run in runs for log in run.logs}
     labelled = {place: sum(a.review.drawn and a.key in keys for a in own) for place, own in logs.items()}
     if count := max(labelled.values()):
