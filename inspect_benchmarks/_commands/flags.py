@@ -12,8 +12,9 @@ def flags_of(run: Run) -> Flags:
     changed = ", ".join(sorted({key for attempt in run.attempts for key in attempt.changed}))
     missing = [name for name in run.manifest.tools or () if name not in settings.own_tools]
     is_limited = run.is_limited and not (run.is_stopped_early or run.imported)
+    has_error = run.status == "error" and run.latest.header.error  # a merge gives that status to a cancelled run too
     doubts = {
-        "failed": run.status == "error" and run.stop_code != "budget",
+        "failed": has_error and run.stop_code != "budget",
         "stopped at its budget": run.stop_code == "budget",
         "stopped early by a gate, so its score is biased and is not ranked": run.is_stopped_early,
         "partial": run.is_partial and not is_limited,

@@ -109,6 +109,7 @@ def test_a_budget_counts_the_answers_that_a_run_takes_from_another_once(lab):
         assert (own["spent"], own["runs"][0]["cost"]) == pytest.approx((spent, spent)), options
         is_over = spent > float(options[-1])
         assert (calls(lab).total(), "higher --budget" in result.stderr) == (asked, is_over), result.stderr
+        assert "failed" not in own["runs"][0]["labels"]
 
 
 def test_fewer_questions_of_an_unfinished_run_do_not_finish_it(lab):
