@@ -12,6 +12,7 @@ import re
 import shlex
 import signal
 import statistics
+import sys
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -26,6 +27,7 @@ from inspect_ai.scorer import ScoreEdit
 from inspect_ai.util import registry_create
 
 from inspect_benchmarks import hle
+from inspect_benchmarks._commands.run import execution
 from inspect_benchmarks._record.finding import runs_around
 from inspect_benchmarks._record.logs import ScoreNames, lineage
 from inspect_benchmarks.report import compare, report
@@ -78,7 +80,7 @@ class User(RuleBasedStateMachine):
         patch.setenv("INSPECT_BENCHMARKS_CACHE", os.path.abspath("cache"))
         patch.setattr("inspect_ai.model._model._models", {})
         self.data = questions(len(QUESTIONS))
-        self.by_run = self.budget = self.limit = self.said = None
+        self.by_run = self.budget = self.limit = self.seed = self.said = None
         self.wanted_again = Counter()  # verdicts that the user asked to buy once more
         self.labels = defaultdict(dict)  # by question and reviewer
         self.edited = set()  # the questions whose verdict the user has corrected with `edit_score`
@@ -91,11 +93,35 @@ class User(RuleBasedStateMachine):
         self.far.carry_on()
         self.stack.close()
 
-    @initialize(by_run=some.booleans(), model=subsets, judge=subsets, budget=budgets, limit=limits, after=interrupts)
-    def begin(self, by_run, model, judge, budget, limit, after):
-        self.by_run, self.budget, self.limit = by_run, budget, limit
+    @initialize(
+        by_run=some.booleans(),
+        model=subsets,
+        judge=subsets,
+        budget=budgets,
+        limit=limits,
+        seed=some.sampled_from([None, 42]),
+        after=interrupts,
+        killed=some.booleans(),
+    )
+    def begin(self, by_run, model, judge, budget, limit, seed, after, killed):
+        self.by_run, self.budget, self.limit, self.seed = by_run, budget, limit, seed
         self.world.failing |= {"model": set(model), "judge": set(judge)}
-        self.run(after) if by_run else self.eval_set()
+        if not by_run:
+            self.eval_set()
+        elif killed:
+            self.kill(0, after, 1)
+        else:
+            self.run(after)
+
+    @precondition(lambda self: self.by_run)
+    @rule(more=some.integers(0, 2), after=interrupts, then_more=some.integers(0, 2))
+    def kill(self, more, after, then_more):
+        """The workers of a killed `run` save their shards, and nothing merges them. The user starts it again."""
+        self.limit += more
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(execution, "merge", lambda *arguments, **options: sys.exit(1))
+            self.start_the_run(after)
+        self.grow(then_more, None)
 
     @precondition(lambda self: self.by_run and self.limit < len(QUESTIONS))
     @rule(more=some.integers(1, 3), after=interrupts)
@@ -110,9 +136,7 @@ class User(RuleBasedStateMachine):
     @precondition(lambda self: self.by_run)
     @rule(after=interrupts)
     def run(self, after=None):
-        task = ["hle", "-T", f"dataset_name={self.data}", "-T", f"judge_model={JUDGE}", "--model", MODEL]
-        options = [f"--limit={self.limit}", "--max-samples=2", *([f"--budget={self.budget}"] if self.budget else [])]
-        self.command("run", *task, *options, *prices_file(MODEL, JUDGE), interrupt_after=after)
+        self.start_the_run(after)
         self.check()
 
     @precondition(lambda self: self.by_run and self.budget)
@@ -277,6 +301,12 @@ class User(RuleBasedStateMachine):
             self.budget = self.budget and self.budget + 3
             self.run()
         assert self.progress() > before or not self.said, said
+
+    def start_the_run(self, after):
+        task = ["hle", "-T", f"dataset_name={self.data}", "-T", f"judge_model={JUDGE}", "--model", MODEL]
+        given = {"limit": self.limit, "max-samples": 2, "budget": self.budget, "sample-shuffle": self.seed}
+        options = [f"--{name}={value}" for name, value in given.items() if value]
+        self.command("run", *task, *options, *prices_file(MODEL, JUDGE), interrupt_after=after)
 
     def command(self, *arguments, interrupt_after=None):
         if interrupt_after:

@@ -298,10 +298,10 @@ def test_the_shards_of_a_killed_run_are_one_run_with_all_their_tokens(world):
     assert [reported()[key] for key in ("attempts", "tokens", "labels")] == [12, 11 * 1010, ["partial"]]
 
 
-def kill_a_run(world):
+def kill_a_run(world, *options):
     """As a kill leaves it: one shard has finished, the other has not, and nothing is merged. Returns the first."""
     world.failing["model"] = {11}
-    cli(*TWO_SHARDS)
+    cli(*TWO_SHARDS, *options)
     world.heal()
     Path("logs/nightly.eval").unlink()
     return next(Path("logs/nightly.shards/0").iterdir())
@@ -312,6 +312,21 @@ def test_a_killed_run_is_unfinished_even_if_its_only_shard_has_finished(world):
     shutil.rmtree("logs/nightly.shards/1")
     assert (reported()["status"], "limited" in reported()) == ("started", False)
     assert "* This score is in doubt" in report("logs").to_text()
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "attempts"),
+    [
+        (["--sample-shuffle=42", "--limit=11"], ["--sample-shuffle=42"], 12),
+        (["--sample-shuffle=42"], ["--sample-shuffle=42", "--epochs=2"], 24),
+        (["--sample-id=q2,q5,q11"], [], 12),
+    ],
+)
+def test_a_killed_run_grows(world, before, after, attempts):
+    kill_a_run(world, *before)
+    result = cli(*TWO_SHARDS, *after)
+    assert result.exit_code == 0, result.stderr
+    assert reported()["attempts"] == world.answers.total() == world.verdicts.total() == attempts
 
 
 def test_no_label_or_verdict_is_put_among_shards_which_a_resume_deletes(world):

@@ -116,6 +116,7 @@ def _header(run: Run, plan: Plan, ids: list[str]) -> EvalLog:
     spec.eval_id, spec.task_id, spec.shards = uuid.uuid4().hex, uuid.uuid4().hex[:22], None
     spec.scorers = logged_scorers(plan.task)
     spec.dataset.sample_ids, spec.config.epochs = [*ids], plan.folder.extent.epochs
+    spec.config.limit = spec.config.sample_id = None  # a killed shard's, by which Inspect would reorder the questions
     dropped = (WRITTEN_BY, UNLOGGED_COST, "regrades", "reviews")
     spec.metadata = {key: value for key, value in (spec.metadata or {}).items() if key not in dropped}
     return header
