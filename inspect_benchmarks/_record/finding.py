@@ -79,7 +79,7 @@ def runs_around(log: LogSource) -> list[Run]:
     """A log's record, from every log in its folder. The first run is the one that the log itself belongs to."""
     own = read_header(log)
     beside = headers_in(_log_files(own.location.rpartition("/")[0] or ".", []), [])
-    headers = [own, *(header for header in beside if not _is_same_file(header.location, own.location))]
+    headers = [own, *(header for header in beside if _place(header) != _place(own))]
     others = next(record for record in _records(headers) if any(header is own for header in record))
     named = read_log(own)
     runs = fold([named, *_logs([header for header in others if header is not own], [], [own])])
@@ -87,8 +87,9 @@ def runs_around(log: LogSource) -> list[Run]:
     return sorted(runs, key=lambda run: (named not in run.logs, JudgeSpec(run.judge).members != judge))
 
 
-def _is_same_file(first: str, second: str) -> bool:
-    return os.path.abspath(first.removeprefix("file://")) == os.path.abspath(second.removeprefix("file://"))
+def _place(header: EvalLog) -> str:
+    """The same for one file, however its path was written."""
+    return os.path.abspath(header.location.removeprefix("file://"))
 
 
 def headers_in(files: Iterable[str], skipped: list[str]) -> list[EvalLog]:
@@ -146,8 +147,8 @@ def _links(header: EvalLog) -> set[str]:
     links.update(metadata_of(header).get(IMPORTED, {}).get(JOINS, ()))
     if spec.shards:
         links |= {Path(entry.log).stem.rpartition("_")[2] for entry in spec.shards.ledger}
-        return links | {header.location.removesuffix(".eval")}
-    shard = SHARD.fullmatch(header.location)
+        return links | {_place(header).removesuffix(".eval")}
+    shard = SHARD.fullmatch(_place(header))
     return links | {spec.task_id} | ({shard["run"]} if shard else set())
 
 

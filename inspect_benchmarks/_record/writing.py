@@ -52,7 +52,7 @@ def new_log_path(path: str, output: str | None, suffix: str) -> str:
 def header_of(run: Run) -> EvalLog:
     """For a log of the whole run: its own settings, and the progress of the log that got furthest."""
     header, latest = run.header.model_copy(deep=True), run.latest.header
-    header.status, header.error = latest.status, latest.error
+    header.status, header.error = "started" if SHARD.fullmatch(latest.location) else latest.status, latest.error
     header.eval.dataset, header.eval.config = latest.eval.dataset, latest.eval.config
     _migrations.drop_older_metrics(header)
     if unlogged := metadata_of(latest).get(UNLOGGED_COST):
@@ -68,10 +68,11 @@ def record_lineage(header: EvalLog, steps: str, beside: Iterable[Log], **details
     this one starts just before the run's other logs.
     """
     spec, metadata = header.eval, header.eval.metadata or {}
-    step = {"from": spec.eval_id, "task": None if spec.shards else spec.task_id, "at": now()}
+    headers = (header, *(log.header for log in beside))
+    origin = next((own for own in headers if not SHARD.fullmatch(own.location)), header)  # a shard's ids do not last
+    step = {"from": origin.eval.eval_id, "task": None if spec.shards else spec.task_id, "at": now()}
     spec.metadata = metadata | {steps: [*metadata.get(steps, []), step | details]}
     spec.eval_id, spec.task_id = uuid.uuid4().hex, uuid.uuid4().hex[:22]
-    headers = (header, *(log.header for log in beside))
     started = min(datetime.fromisoformat(own.stats.started_at or own.eval.created) for own in headers)
     header.stats.started_at = (started - timedelta(microseconds=1)).isoformat()
 

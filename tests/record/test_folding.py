@@ -329,6 +329,21 @@ def test_a_killed_run_grows(world, before, after, attempts):
     assert reported()["attempts"] == world.answers.total() == world.verdicts.total() == attempts
 
 
+@pytest.mark.parametrize("epochs", [1, 2])
+def test_a_regrade_of_a_run_that_was_killed_as_it_grew_is_unfinished_too_and_stays_with_it(world, epochs):
+    world.failing |= {"model": {11}, "judge": {0}}
+    cli(*TWO_SHARDS, "--limit=2")
+    pilot = Path("logs/nightly.eval").read_bytes()
+    kill_a_run(world)
+    Path("logs/nightly.eval").write_bytes(pilot)
+    result = regrade("logs/nightly.eval")
+    assert reported()["status"] == reported(result.log)["status"] == "started"
+    assert "the same `run` command" in result.to_text()
+    assert cli(*TWO_SHARDS, f"--epochs={epochs}").exit_code == 0
+    assert set((world.answers + world.verdicts).values()) == {epochs}
+    assert (reported()["status"], reported()["accuracy"]) == ("success", 7 / 12)
+
+
 def test_no_label_or_verdict_is_put_among_shards_which_a_resume_deletes(world):
     shard, bought = kill_a_run(world), world.verdicts.copy()
     for command in (["review", "-o", "s.csv"], ["review", "--labels", labelled("own.csv", [])], ["regrade", "--all"]):

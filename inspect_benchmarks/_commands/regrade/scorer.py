@@ -16,6 +16,7 @@ from inspect_ai.scorer import Scorer
 from inspect_ai.util import registry_create
 
 from ..._inspect import PACKAGE, failure_of, load_task_file
+from ..._manifest import WRITTEN_BY
 from ..._migrations import default_judge
 from ..._record.run import Run
 from ..._record.settings import grader_role
@@ -120,7 +121,7 @@ def advice_on(run: Run, endpoint: JudgeSpec) -> list[str]:
 def _how_to_ask_again(run: Run) -> str:
     if run.imported:
         return "`grade`, with the files completed"
-    if run.latest.header.eval.shards:
+    if run.latest.header.eval.shards or WRITTEN_BY in run.metadata:
         return "the same `run` command again"
     return f"inspect eval-retry {shlex.quote(run.latest.header.location)}"
 
