@@ -41,7 +41,7 @@ def _run(stored: ExportedRun, path: str) -> Run:
     header.location = path
     attempts = TypeAdapter(list[Attempt]).validate_python(stored.attempts)
     exported = Exported(stored.flags, stored.settings, stored.spending)
-    log = Log(header, manifest_of(header), ScoreNames(stored.grade, None, None, {}, False), attempts, exported)
+    log = Log(header, manifest_of(header), ScoreNames(stored.grade, None, None, {}, False, []), attempts, exported)
     return Run([log], log, attempts)
 
 

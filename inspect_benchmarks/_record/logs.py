@@ -132,6 +132,7 @@ class ScoreNames(NamedTuple):
     scorer: str | None  # the grade's scorer and its arguments, as the header records them
     arguments: dict[str, Any]
     outcome_is_current: bool  # false where `inspect score` has added a grade and no outcome
+    earlier: list[str]  # the grades of the same scorer before `inspect score` appended this one, latest first
 
     @classmethod
     def of(cls, header: EvalLog) -> "ScoreNames":
@@ -142,10 +143,23 @@ class ScoreNames(NamedTuple):
         outcome = next((name for name in reversed(names) if is_from(name, OUTCOME)), None)
         current = bool(grade and outcome and names.index(outcome) > names.index(grade))
         logged = scorers.get(grade or "")
-        return cls(grade, outcome, logged.name if logged else None, (logged.options if logged else None) or {}, current)
+        if not (grade and logged):
+            return cls(grade, outcome, None, {}, current, [])
+        alike = (name for name in reversed(names[: names.index(grade)]) if is_from(name, scorer_of(logged.name)))
+        earlier = [name for name in alike if scorers[name].options == logged.options]
+        return cls(grade, outcome, logged.name, logged.options or {}, current, earlier)
+
+    def logged_grade(self, sample: EvalSample | EvalSampleSummary) -> Score | None:
+        """The latest, unless the judge failed then, and had given a verdict before."""
+        scores = sample.scores or {}
+        grade = scores.get(self.grade or "")
+        if not (self.earlier and grade) or grade.history or outcome_of(grade) != "ungraded":
+            return grade
+        graded = (scores[name] for name in self.earlier if outcome_of(scores.get(name)) != "ungraded")
+        return next((own.model_copy(deep=True) for own in graded if _judge_of(own) == _judge_of(grade)), grade)
 
     def grade_of(self, sample: EvalSample | EvalSampleSummary) -> Score | None:
-        grade = (sample.scores or {}).get(self.grade or "")
+        grade = self.logged_grade(sample)
         if grade and sample.error and "decided_by" not in (grade.metadata or {}):
             return Score.unscored(reason=SAMPLE_ERROR)  # a scorer that knows nothing of the policy has graded an error
         return grade
@@ -153,6 +167,10 @@ class ScoreNames(NamedTuple):
     def outcome_metadata(self, sample: EvalSample | EvalSampleSummary) -> dict[str, Any]:
         second = (sample.scores or {}).get(self.outcome or "")
         return (second.metadata if second else None) or {}
+
+
+def _judge_of(grade: Score) -> str | None:
+    return grade_fields(grade.metadata).get("judge")
 
 
 class Flags(NamedTuple):

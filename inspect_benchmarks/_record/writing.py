@@ -121,8 +121,8 @@ def not_scored() -> Score:
 
 def _take_verdict(sample: EvalSample, attempt: Attempt, source: ScoreNames, names: ScoreNames) -> list[ScoreEdit]:
     """Leave the scorer's own verdict in the sample, under the new log's names. Returns the edits that it had."""
-    scores = dict(sample.scores or {})
-    grade, outcome = scores.pop(source.grade or "", None), scores.pop(source.outcome or "", None)
+    grade, outcome = source.logged_grade(sample), (sample.scores or {}).get(source.outcome or "")
+    scores = {name: own for name, own in (sample.scores or {}).items() if name not in (source.grade, source.outcome)}
     edits = grade.history[1:] if grade else []
     if grade and (attempt.unedited or (attempt.outcome, attempt.reason))[1] == NOT_SCORED:
         grade = not_scored()

@@ -185,7 +185,9 @@ class User(RuleBasedStateMachine):
         scorers = [registry_create("scorer", name, **options) for name, options in names.items()]
         with self.buying_again(True):
             scored = inspect_ai.score(log, scorers, action=action, display="none")
-        is_copy = self.by_run and (self.edited or not in_place)  # to overwrite a score in place drops its edits
+        # To overwrite a score in place drops its edits, and any verdict that the judge fails to give again.
+        would_drop = self.edited or (action == "overwrite" and any(self.world.failing[name] for name in JUDGES))
+        is_copy = self.by_run and (would_drop or not in_place)
         write_eval_log(scored, f"logs/scored-{len(self.logs())}.eval" if is_copy else log.location)
         self.check()
 

@@ -277,6 +277,19 @@ def test_a_log_that_is_overwritten_again_and_again_has_all_that_its_judge_was_pa
         assert reported()["judge_cost"] == pytest.approx(paid, abs=0.035)  # the checks of the judge cost a little
 
 
+@pytest.mark.parametrize("judge", ["judge", "other"])
+def test_an_outage_during_an_appended_scoring_costs_no_verdict_that_the_same_judge_has_given(world, judge):
+    log = evaluate(hle("questions.jsonl", judge_model=JUDGE)).location
+    world.failing[judge] = {1, 2}
+    score_in_place(log, "append", judge_model=f"openai-api/lab/{judge}")
+    world.heal()
+    assert reported()["ungraded"] == (0 if judge == "judge" else 2 / 12)
+    reviewed = review(log, labels=labelled("sheet.csv", [], rows=[3]), disputed=True).log
+    assert regrade(reviewed).regraded == (0 if judge == "judge" else 2)
+    assert reported()["accuracy"] == sum(map(JUDGES[judge], range(12))) / 12
+    assert reported(reviewed)["ungraded"] == (0 if judge == "judge" else 2 / 12)
+
+
 def test_a_task_whose_scorer_was_replaced_grows_with_its_verdicts(world):
     Path("own.py").write_text(
         "from inspect_ai import task, task_with\nfrom inspect_ai.scorer import match\nimport inspect_benchmarks\n"
