@@ -56,7 +56,8 @@ def _call(command: str, *arguments: Any, **options: Any) -> Any:
     collect_rarely()
     with kept_until_exit():
         function = getattr(import_module(f"._commands.{command}", __package__), command)
-    with contextlib.redirect_stdout(sys.stderr):
+    only_reads = kept_until_exit() if command in ("report", "compare") else contextlib.nullcontext()
+    with only_reads, contextlib.redirect_stdout(sys.stderr):
         return function(*arguments, **options)
 
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def kept_until_exit() -> Iterator[None]:
-    """For a command's imports. It exempts every object alive."""
+    """For a command's imports, and for work that makes no cycles. It exempts every object alive."""
     gc.disable()
     try:
         yield
