@@ -115,6 +115,13 @@ def budget_spent() -> RunStopped:
     return RunStopped("The budget is spent. A higher --budget resumes the run.", "budget")
 
 
+def enter(ledger: str, dollars: float, answering: bool) -> None:
+    """Add a line to a ledger's file."""
+    with open(ledger, "ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)  # appending alone is not enough on NFS
+        file.write(repr(dollars).encode() + (b"" if answering else BY_JUDGE) + b"\n")
+
+
 class Ledger:
     """A shard's spending. It is kept with or without a budget, as a later start may bring one.
 
@@ -185,9 +192,7 @@ class Ledger:
             self._paid[sample] += dollars
             self._window.known.most = max(self._window.known.most, self._paid[sample])
         try:
-            with open(self._file, "ab") as file:
-                fcntl.flock(file, fcntl.LOCK_EX)  # appending alone is not enough on NFS
-                file.write(repr(dollars).encode() + (b"" if answering else BY_JUDGE) + b"\n")
+            enter(self._file, dollars, answering)
         except OSError as error:
             if self._budget:
                 self.fault = f"--budget cannot be kept, as {self._file} cannot be written: {error}"

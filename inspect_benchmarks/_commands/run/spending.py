@@ -10,7 +10,7 @@ from typing import NamedTuple
 from inspect_ai.log import EvalLog, read_eval_log, read_eval_log_sample_summaries
 from inspect_ai.model import ModelUsage, compute_model_cost
 
-from ..._cost.budget import BY_JUDGE, ROUNDING, Budget, Costs, unpriced
+from ..._cost.budget import BY_JUDGE, ROUNDING, Budget, Costs, enter, unpriced
 from ..._cost.prices import JUDGE_COST, MODEL_COST, dollars
 from ..._inspect import SentBatches
 from ..._metrics.attempt import Attempts
@@ -55,8 +55,8 @@ def charge(shard: Shard, answers: Attempts) -> None:
     """Enter what another run paid for answers that are now this one's too, so that a budget covers all of the run."""
     model, judge = sum(a.model_cost or 0 for a in answers), sum(a.judge_cost or 0 for a in answers)
     if model or judge:
-        with shard.ledger.open("ab") as ledger:
-            ledger.write(f"{model}\n{judge}".encode() + BY_JUDGE + b"\n")
+        enter(str(shard.ledger), model, answering=True)
+        enter(str(shard.ledger), judge, answering=False)
 
 
 def unlogged_cost(plan: Plan, attempts: Attempts) -> dict[str, float]:
