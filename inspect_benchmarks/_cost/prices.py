@@ -224,9 +224,9 @@ def _judge_prices(past: History) -> dict[str, float | None]:
     earlier calls are gone, and only that scoring's outcome has their prices.
     """
     judges = {call.model for call in past.latest_calls}
-    others = [call for call in past.other_calls if judges and call.origin == "scorer" and call.model not in judges]
-    theirs = prices_by_call(others).keys()
-    prices = {name: price for name, price in prices_by_call(past.other_calls).items() if name not in theirs}
+    own = [call for call in past.other_calls if call.origin != "scorer" or not judges or call.model in judges]
+    prices = prices_by_call(own)
+    theirs = set(map(_name_of, past.other_calls)).difference(prices)
     for score in past.scores:
         earlier = (score.metadata or {}).get(JUDGE_CALLS)
         if isinstance(earlier, dict) and earlier.keys() & prices.keys() and theirs.isdisjoint(earlier):
@@ -235,7 +235,11 @@ def _judge_prices(past: History) -> dict[str, float | None]:
 
 
 def prices_by_call(calls: Iterable[ModelEvent]) -> dict[str, float | None]:
-    return {str(call.uuid)[:8]: price_of(call) for call in calls}
+    return {_name_of(call): price_of(call) for call in calls}
+
+
+def _name_of(call: ModelEvent) -> str:
+    return str(call.uuid)[:8]
 
 
 def total(prices: Iterable[float | None]) -> float | None:
