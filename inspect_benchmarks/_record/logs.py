@@ -24,9 +24,10 @@ from .._cost.prices import JUDGE_CALLS, MODEL_COST, prompt_tokens, total
 from .._hashing import digest
 from .._inspect import PACKAGE, score_names, was_cancelled
 from .._manifest import LOG_FORMAT, Manifest
-from .._metrics.attempt import REVIEW, Attempt, Key, Label, Review, grade_fields, outcome_fields, question_text
+from .._metrics.attempt import REVIEW, Attempt, Key, Review, grade_fields, outcome_fields, question_text
 from ..scorers._judge import ROLE
-from ..scorers._policy import OUTCOME, SAMPLE_ERROR, grade_name, is_from, outcome_of, right_or_wrong, scorer_of
+from ..scorers._policy import OUTCOME, SAMPLE_ERROR, grade_name, is_from, outcome_of, scorer_of
+from .edits import review_in, unedited
 
 if TYPE_CHECKING:
     from .costs import Spending
@@ -37,7 +38,6 @@ LogSources = LogSource | Iterable[LogSource]  # `eval()` returns a list, even of
 
 EXPORT = "inspect_benchmarks export"  # the `format` of an export
 NOT_SCORED = "not_scored"  # the reason of an answer that this scorer has not been given
-FROM_REVIEW = "from_review"  # in the provenance of an edit that only restates the sample's review
 SHARD = re.compile(r"(?P<run>.*)\.shards/(?P<shard>[^/]+)/(?P<name>[^/]+)")  # the path of a shard's log
 
 
@@ -327,38 +327,3 @@ def _looks_edited(sample: EvalSampleSummary, names: ScoreNames) -> bool:
             if recorded.get("edited") or not (sample.error or recorded.get("outcome") in (None, outcome_of(grade))):
                 return True
     return False
-
-
-def unedited(grade: Score) -> Score:
-    """The score as its scorer gave it."""
-    if not grade.history:
-        return grade
-    first = grade.history[0].model_dump(include={"value", "answer", "explanation", "reason", "metadata"})
-    return Score(**{name: value for name, value in first.items() if value != "UNCHANGED"})
-
-
-def review_in(sample: EvalSample) -> Review:
-    return Review.of(sample.metadata).joined(Review(labels=_edits_as_labels(sample)))
-
-
-def _edits_as_labels(sample: EvalSample) -> tuple[Label, ...]:
-    """Those made with Inspect's `edit_score`, which are final, and the labels of format 2.
-
-    Only those since the sample's review was last written are new. One with no date follows whatever came before it.
-    """
-    grades = [score for name, score in (sample.scores or {}).items() if not is_from(name, OUTCOME)]
-    labels: list[Label] = []
-    at = max((label.at for label in Review.of(sample.metadata).labels), default="")
-    for edit in (edit for grade in grades for edit in grade.history[1:] if edit.value != "UNCHANGED"):
-        try:
-            correct, made = right_or_wrong(Score(value=edit.value)), edit.provenance
-        except ValueError:
-            continue  # a slip that a later edit has corrected, or another scorer's partial credit
-        if made is None:
-            labels.append(Label(f"{labels[-1].at if labels else at}+", "unknown", correct, final=True))
-        elif FROM_REVIEW in made.metadata:
-            labels = []
-        else:
-            is_final = not _migrations.is_label(made)
-            labels.append(Label(made.timestamp.isoformat(), made.author, correct, is_final, made.reason or ""))
-    return tuple(labels)

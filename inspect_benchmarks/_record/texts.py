@@ -8,7 +8,8 @@ from inspect_ai.log import EvalSample, read_eval_log_samples_by_id
 
 from .._metrics.attempt import Attempt, question_text
 from ..scorers._panel import opinions_in
-from .logs import ScoreNames, read_header, unedited
+from .edits import unedited
+from .logs import ScoreNames, read_header
 
 AT_ONCE = 200
 

@@ -20,7 +20,8 @@ from .._metrics.headline import score_of
 from .._outputs import exists
 from ..scorers._outcome import now, outcome_score
 from ..scorers._policy import outcome_of
-from .logs import FROM_REVIEW, NOT_SCORED, SHARD, Log, ScoreNames, metadata_of, read_header, review_in, unedited
+from .edits import FROM_REVIEW, review_in, unedited
+from .logs import NOT_SCORED, SHARD, Log, ScoreNames, metadata_of, read_header
 from .run import Run
 
 MESSAGES_AT_ONCE = 400  # in the samples that are being changed, so that long ones go a few at a time

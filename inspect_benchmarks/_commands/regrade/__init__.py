@@ -10,9 +10,10 @@ from ... import _stats as stats
 from ..._metrics.attempt import Attempt
 from ..._metrics.headline import score_of
 from ..._outputs import check_writable
+from ..._record.edits import unedited
 from ..._record.finding import run_in, runs_around
 from ..._record.folding import without_verdict
-from ..._record.logs import LogSources, ScoreNames, location, read_grades, read_header, unedited
+from ..._record.logs import LogSources, ScoreNames, location, read_grades, read_header
 from ..._record.run import Run
 from ..._record.writing import new_log_path
 from ...scorers._judge import JudgeSpec
